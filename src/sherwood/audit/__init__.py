@@ -1,0 +1,1 @@
+"""Prepare a table, plan fits, run them, store and judge the results."""

@@ -1,0 +1,1 @@
+"""Cells to numbers, numbers to integer codes, and back."""

@@ -1,0 +1,83 @@
+"""One column's values to integer codes and back.
+
+Codes run: bins or categories in order, then spikes, then the gap if the column allows one.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from sherwood.arrays import Codes, Floats, Ints
+from sherwood.schema.columns import Categorical, Numeric
+
+_EXACT_INTEGERS = 2.0**53
+
+
+class CategoryCodes:
+    ordered = 0
+
+    def __init__(self, column: Categorical) -> None:
+        self._gap = len(column.categories)
+        self.size = self._gap + bool(column.missing)
+
+    def encode(self, values: Floats) -> Codes:
+        return np.where(np.isnan(values), self._gap, values).astype(np.uint16)
+
+    def decode(self, codes: Codes, rng: np.random.Generator) -> Floats:
+        return np.where(codes == self._gap, np.nan, codes)
+
+
+class Grid:
+    """The values that a numeric column allows, counted in ticks of its last decimal."""
+
+    def __init__(self, column: Numeric) -> None:
+        decimals = column.decimals
+        largest = max(abs(column.minimum), abs(column.maximum))
+        if largest > 0:
+            # Past 2^53, floats cannot tell neighbouring ticks apart.
+            decimals = min(decimals, math.floor(math.log10(_EXACT_INTEGERS) - math.log10(largest)))
+        self._per_unit = 10.0**decimals
+        self._bounds = (column.minimum, column.maximum)
+        self.first, self.last = (round(bound * self._per_unit) for bound in self._bounds)
+
+    def ticks(self, values: Floats | Iterable[float]) -> Ints:
+        inside = np.clip(np.asarray(values, dtype=np.float64), *self._bounds)
+        return np.rint(inside * self._per_unit).astype(np.int64)
+
+    def values(self, ticks: Ints) -> Floats:
+        return np.clip(ticks / self._per_unit, *self._bounds)
+
+
+class BinCodes:
+    def __init__(self, column: Numeric, bins: int, cuts: Iterable[float] = ()) -> None:
+        self._grid = grid = Grid(column)
+        self._spikes = np.unique(grid.ticks(column.spikes))
+        span = grid.last - grid.first
+        equal = [grid.first - (-span * index // bins) for index in range(bins)]
+        starts = np.union1d(equal, grid.ticks(list(cuts)))
+        stops = np.append(starts[1:], grid.last + 1)
+        spikes_inside = np.searchsorted(self._spikes, stops) - np.searchsorted(self._spikes, starts)
+        room = stops - starts - spikes_inside
+        self._starts, self._room = starts[room > 0], room[room > 0]
+        self.ordered = len(self._starts)
+        self._gap = self.ordered + len(self._spikes)
+        self.size = self._gap + bool(column.missing)
+
+    def encode(self, values: Floats) -> Codes:
+        gaps = np.isnan(values)
+        ticks = self._grid.ticks(np.where(gaps, 0.0, values))
+        codes = np.searchsorted(self._starts, ticks, side="right") - 1
+        for index, spike in enumerate(self._spikes):
+            codes[ticks == spike] = self.ordered + index
+        codes[gaps] = self._gap
+        return codes.astype(np.uint16)
+
+    def decode(self, codes: Codes, rng: np.random.Generator) -> Floats:
+        """Draw evenly from the values that have each code."""
+        starts = np.concatenate([self._starts, self._spikes, [0]])[codes]
+        room = np.concatenate([self._room, np.ones(len(self._spikes) + 1, dtype=np.int64)])[codes]
+        ticks = starts + (rng.random(len(codes)) * room).astype(np.int64)
+        for spike in self._spikes:
+            ticks += (codes < self.ordered) & (starts <= spike) & (ticks >= spike)
+        return np.where(codes == self._gap, np.nan, self._grid.values(ticks))

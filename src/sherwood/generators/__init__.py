@@ -1,0 +1,1 @@
+"""Ways to learn a model of a table through a privacy handle."""

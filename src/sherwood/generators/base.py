@@ -1,0 +1,67 @@
+"""What every generator, and every model that one fits, provides."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sherwood.arrays import Codes
+from sherwood.encoding.domain import Domain, Recoding
+from sherwood.privacy.table import PrivateTable
+
+State: TypeAlias = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+"""A model as JSON and named arrays. It may hold only what DP released."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Groups to protect: the intersections of some columns' categories or bands."""
+
+    name: str
+    columns: tuple[Recoding, ...]
+    labels: tuple[tuple[str, ...], ...]
+    """For each of `columns`, the name of each of its new codes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Focus:
+    """Whom a fit should serve first. Public, since it comes from the user and the schema."""
+
+    groupings: tuple[Grouping, ...]
+    target: Grouping | None = None
+    """The one column whose classes the data will be used to predict."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitContext:
+    focus: Focus | None = None
+    progress: Callable[[float], None] = lambda done: None
+    """Told the fraction of the fit that is done."""
+
+
+class Model(Protocol):
+    def sample(self, rows: int, rng: np.random.Generator) -> Codes: ...
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def from_state(
+        cls, domain: Domain, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+    ) -> Self:
+        """Rebuild a model, raising ValueError if the state does not fit the domain."""
+        ...
+
+
+class Generator(Protocol):
+    """A frozen dataclass of settings. The budget and the data arrive at `fit`."""
+
+    @property
+    def bins(self) -> int:
+        """How many equal bins cover a numeric column."""
+        ...
+
+    def fit(self, private: PrivateTable, context: FitContext) -> Model:
+        """Spend at most `private.remaining`."""
+        ...

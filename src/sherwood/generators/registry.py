@@ -1,0 +1,62 @@
+"""Generators and models by name. Modules load on first use, since JAX and mbi are slow to import."""
+
+import dataclasses
+import typing
+from importlib import import_module
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from sherwood.errors import InputError, SettingsError, unknown
+from sherwood.generators.base import Generator, Model
+
+DEFAULT_GENERATOR = "privbayes"
+
+GENERATORS = {
+    "privbayes": "privbayes:DEFAULT",
+    "privbayes-paper": "privbayes:PAPER",
+}
+
+# A model file names one of these keys, never a module, so that loading runs no code of its choice.
+MODELS = {
+    "bayes-net": "bayes_net:BayesNet",
+}
+
+
+def make_generator(spec: str) -> Generator:
+    """Build a generator from its name and options, as in `privbayes:degree=2,bins=10`."""
+    name, _, options = (part.strip() for part in spec.partition(":"))
+    if name not in GENERATORS:
+        raise unknown("generator", name, GENERATORS)
+    preset = _load(GENERATORS[name])
+    hints = typing.get_type_hints(type(preset))
+    types = {field.name: hints[field.name] for field in dataclasses.fields(preset)}
+    changes = {}
+    for option in filter(None, options.split(",")):
+        key, _, text = (part.strip() for part in option.partition("="))
+        key = key.replace("-", "_")
+        if key not in types:
+            raise unknown(f"{name} option", key, types)
+        try:
+            changes[key] = TypeAdapter(types[key]).validate_strings(text)
+        except ValidationError as error:
+            raise SettingsError(
+                f"The {name} option {key} is {text!r}. {error.errors()[0]['msg']}."
+            ) from None
+    return typing.cast(Generator, dataclasses.replace(preset, **changes))
+
+
+def model_kind(model: Model) -> str:
+    location = f"{type(model).__module__}:{type(model).__name__}"
+    return next(kind for kind, known in MODELS.items() if location == f"{__package__}.{known}")
+
+
+def model_class(kind: str) -> type[Model]:
+    if kind not in MODELS:
+        raise InputError(f"This Sherwood knows no model of the kind {kind!r}. Upgrade it.")
+    return typing.cast(type[Model], _load(MODELS[kind]))
+
+
+def _load(location: str) -> Any:
+    module, attribute = location.split(":")
+    return getattr(import_module(f"{__package__}.{module}"), attribute)

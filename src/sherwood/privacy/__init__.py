@@ -1,0 +1,1 @@
+"""The only code that reads private rows in a release."""

@@ -1,0 +1,129 @@
+"""The two sources of noise: secret for a release, seeded for an audit.
+
+They draw from the same distributions. A scale of 0 means no DP, and only a seeded source takes it.
+"""
+
+import ssl
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sherwood.arrays import Floats, Ints
+from sherwood.errors import BudgetError
+
+Mechanism: TypeAlias = Literal["laplace", "gaussian", "permute-and-flip", "exponential"]
+
+Tap: TypeAlias = Callable[[str, Any, float, Any], Any]
+"""Given (mechanism, exact input, scale, output), returns the output to use in its place."""
+
+
+class NoiseSource(ABC):
+    public: np.random.Generator
+    """For choices that need no secrecy, such as a network's first weights. Never for noise."""
+
+    tap: Tap | None = None
+    """Lets a privacy check record every mechanism's call, and freeze its output."""
+
+    def laplace(self, counts: Ints, scale: float) -> Ints:
+        """Add integer noise with probabilities proportional to exp(-|x| / scale)."""
+        return self._run("laplace", counts, scale)
+
+    def gaussian(self, counts: Ints, scale: float) -> Ints:
+        """Add integer noise with probabilities proportional to exp(-x^2 / (2 scale^2))."""
+        return self._run("gaussian", counts, scale)
+
+    def permute_and_flip(self, scores: Floats, scale: float) -> int:
+        """Pick the best score after exponential noise: 2 sensitivity / scale in pure DP."""
+        return int(self._run("permute-and-flip", scores, scale))
+
+    def exponential(self, scores: Floats, scale: float) -> int:
+        """Pick a score with probability proportional to exp(score / scale)."""
+        return int(self._run("exponential", scores, scale))
+
+    def words(self, count: int) -> NDArray[np.uint32]:
+        """Return uniform 32-bit words, for draws too many for the exact samplers."""
+        return np.frombuffer(self._bytes(4 * count), dtype=np.uint32)
+
+    def _run(self, mechanism: Mechanism, exact: Any, scale: float) -> Any:
+        output = self._draw(mechanism, exact, scale)
+        return output if self.tap is None else self.tap(mechanism, exact, scale, output)
+
+    @abstractmethod
+    def _draw(self, mechanism: Mechanism, exact: Any, scale: float) -> Any: ...
+
+    @abstractmethod
+    def _bytes(self, count: int) -> bytes: ...
+
+
+class SecretNoise(NoiseSource):
+    """OpenDP's exact samplers and OpenSSL's stream, both keyed by the operating system."""
+
+    def __init__(self) -> None:
+        self.public = np.random.default_rng()
+
+    def _draw(self, mechanism: Mechanism, exact: Any, scale: float) -> Any:
+        # opendp.prelude would import scikit-learn and JAX, which takes seconds.
+        from opendp import domains, measurements, measures, metrics, mod
+
+        if not scale > 0:
+            raise BudgetError("A release cannot be made without noise. Use a finite epsilon.")
+        mod.enable_features("contrib")
+        if mechanism in ("laplace", "gaussian"):
+            make, distance = {
+                "laplace": (measurements.make_laplace, metrics.l1_distance),
+                "gaussian": (measurements.make_gaussian, metrics.l2_distance),
+            }[mechanism]
+            integers = domains.vector_domain(domains.atom_domain(T="i64"))
+            add_noise = make(integers, distance(T="i64"), scale=float(scale))
+            noisy = add_noise(np.array(exact, dtype=np.int64).ravel())
+            return np.array(noisy, dtype=np.int64).reshape(exact.shape)
+        # OpenDP picks its sampler by the measure: permute-and-flip if pure, Gumbel under zCDP.
+        pure = mechanism == "permute-and-flip"
+        pick = measurements.make_noisy_max(
+            domains.vector_domain(domains.atom_domain(T=float, nan=False)),
+            metrics.linf_distance(T=float),
+            measures.max_divergence() if pure else measures.zero_concentrated_divergence(),
+            scale=float(scale),
+        )
+        return pick(np.array(exact, dtype=np.float64))
+
+    def _bytes(self, count: int) -> bytes:
+        return ssl.RAND_bytes(count)
+
+
+class SeededNoise(NoiseSource):
+    """Fast and repeatable, so not private: whoever knows the seed can take the noise off."""
+
+    def __init__(self, seed: int | np.random.SeedSequence) -> None:
+        self._rng, self.public = np.random.default_rng(seed).spawn(2)
+
+    def _draw(self, mechanism: Mechanism, exact: Any, scale: float) -> Any:
+        if mechanism == "permute-and-flip":
+            return np.argmax(exact + scale * self._rng.standard_exponential(len(exact)))
+        if mechanism == "exponential":
+            return np.argmax(exact + scale * self._rng.gumbel(size=len(exact)))
+        if scale == 0:
+            return exact.astype(np.int64)
+        draw = self._discrete_laplace if mechanism == "laplace" else self._discrete_gaussian
+        return exact + draw(scale, exact.size).reshape(exact.shape)
+
+    def _discrete_laplace(self, scale: float, size: int) -> Ints:
+        # The floor of an exponential is geometric, and two geometrics differ by a discrete Laplace.
+        up, down = (self._rng.exponential(scale, size).astype(np.int64) for _ in range(2))
+        return up - down
+
+    def _discrete_gaussian(self, scale: float, size: int) -> Ints:
+        """Sample by rejection, as in Canonne, Kamath and Steinke (2020), algorithm 3."""
+        width = np.floor(scale) + 1
+        draws = np.empty(0, dtype=np.int64)
+        while len(draws) < size:
+            tries = self._discrete_laplace(width, 2 * (size - len(draws)) + 8)
+            chance = np.exp(-((np.abs(tries) - scale**2 / width) ** 2) / (2 * scale**2))
+            draws = np.concatenate([draws, tries[self._rng.random(len(tries)) < chance]])
+        return draws[:size]
+
+    def _bytes(self, count: int) -> bytes:
+        return self._rng.bit_generator.random_raw(count // 8 + 1).tobytes()[:count]

@@ -1,0 +1,1 @@
+"""Turn stored results into charts and one HTML page."""

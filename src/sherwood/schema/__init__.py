@@ -1,0 +1,1 @@
+"""What a table's columns are, and which values they allow."""

@@ -1,0 +1,1 @@
+"""One table, one release: fit, sample, save and load."""
