@@ -15,11 +15,16 @@ DEFAULT_GENERATOR = "privbayes"
 GENERATORS = {
     "privbayes": "privbayes:DEFAULT",
     "privbayes-paper": "privbayes:PAPER",
+    "dp-wgan": "gan.dp_wgan:DEFAULT",
+    "dp-wgan-paper": "gan.dp_wgan:PAPER",
+    "pate-gan": "gan.pate_gan:DEFAULT",
+    "pate-gan-paper": "gan.pate_gan:PAPER",
 }
 
 # A model file names one of these keys, never a module, so that loading runs no code of its choice.
 MODELS = {
     "bayes-net": "bayes_net:BayesNet",
+    "gan": "gan.model:GanModel",
 }
 
 
