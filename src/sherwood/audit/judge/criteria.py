@@ -1,0 +1,61 @@
+"""What the user will not accept: rules that fail a run, and tolerances that steer the advice."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from sherwood.audit.judge.changes import ACCURACY_DROP, DROPS, MEASURES, RECALL_DROP, SIZE_ERROR
+from sherwood.errors import SettingsError, unknown
+
+_RULE = re.compile(r"(?P<measure>[^<>=]+?)\s*>\s*(?P<number>\d+\.?\d*|\.\d+)\s*(?P<percent>%?)")
+
+
+@dataclass(frozen=True)
+class Rule:
+    measure: str
+    threshold: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = _RULE.fullmatch(str(text).strip())
+        if match is None:
+            raise SettingsError(
+                f"The rule {text!r} is not a measure, then >, then a number. Write it like "
+                "'size-error>0.5', in quotes, or the shell takes > for a redirection. "
+                f"The measures are {', '.join(MEASURES)}."
+            )
+        measure = match["measure"].lower().replace("_", "-")
+        if measure not in MEASURES:
+            raise unknown("measure", match["measure"], MEASURES)
+        threshold = float(match["number"]) / (100 if match["percent"] else 1)
+        if measure in DROPS and threshold > 1:
+            raise SettingsError(
+                f"The rule {text!r} can never fire, since scores run from 0 to 1. "
+                f"For a drop of ten points, write '{measure}>0.1'."
+            )
+        return cls(measure, threshold)
+
+    def __str__(self) -> str:
+        return f"{self.measure}>{self.threshold:g}"
+
+
+DEFAULT_TOLERANCES = (Rule(SIZE_ERROR, 0.25), Rule(ACCURACY_DROP, 0.05), Rule(RECALL_DROP, 0.2))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Criteria:
+    fail_on: tuple[Rule, ...] = ()
+    tolerances: tuple[Rule, ...] = DEFAULT_TOLERANCES
+
+    @classmethod
+    def parse(cls, fail_on: Sequence[str] = (), tolerate: Sequence[str] = ()) -> Self:
+        """A measure's tolerance is the strictest that the user gave, as either kind of rule."""
+        failing, tolerated = _parse_all(fail_on), _parse_all(tolerate)
+        loosest_first = sorted(failing + tolerated, key=lambda rule: -rule.threshold)
+        by_measure = {rule.measure: rule for rule in (*DEFAULT_TOLERANCES, *loosest_first)}
+        return cls(fail_on=failing, tolerances=tuple(by_measure.values()))
+
+
+def _parse_all(texts: Sequence[str]) -> tuple[Rule, ...]:
+    return tuple(dict.fromkeys(map(Rule.parse, [texts] if isinstance(texts, str) else texts)))

@@ -1,0 +1,71 @@
+"""How much more, or less, a row's group says about its target than it does in the real rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from sherwood.arrays import Floats, Ints
+from sherwood.audit.judge.changes import DEPENDENCE_CHANGE, Changes, Estimate
+from sherwood.audit.judge.intervals import margin_over_fits, normal_margin
+
+_MOST_SHUFFLES = 64
+_SHUFFLED_CELLS = 20_000
+
+
+def dependence_change(grouping: str, real: Ints, fits: Sequence[Ints], risk: float) -> Changes:
+    """Compare mutual information, in nats. Each fit is shaped (samples, groups, classes).
+
+    Counted information is too high by up to what shuffled rows would show. The estimate takes that
+    off both tables. The interval allows for anything from none of it to all of it, because a
+    generator may copy the real table's accidents or smooth them away.
+    """
+    real_seen, real_bias, real_variance = _measure(real[None])
+    seen, bias, variance = np.array([_measure(fit) for fit in fits]).T[:, :, None]
+    real_value = max(real_seen - real_bias, 0.0)
+    values = np.maximum(seen - bias, 0)
+
+    def estimate(value: Floats, counted: Floats, margin: Floats) -> Estimate:
+        return Estimate(
+            value - real_value, value - real_seen - margin, counted - real_value + margin
+        )
+
+    from_rows = normal_margin(variance.mean(axis=0) / len(fits) + real_variance, risk)
+    margin = np.maximum(from_rows, margin_over_fits(values))
+    return Changes(
+        measure=DEPENDENCE_CHANGE,
+        grouping=grouping,
+        cells=[(None, None)],
+        rows=np.array([real.sum()], dtype=np.float64),
+        real=np.array([real_value]),
+        synthetic=values.mean(axis=0),
+        overall=estimate(values.mean(axis=0), seen.mean(axis=0), margin),
+        by_fit=estimate(values, seen, normal_margin(variance + real_variance, risk)),
+    )
+
+
+def chance_information(table: Ints) -> float:
+    """The mean mutual information of tables with these margins and no dependence."""
+    groups, classes = (margin[margin > 0] for margin in (table.sum(axis=1), table.sum(axis=0)))
+    if min(len(groups), len(classes)) < 2:
+        return 0.0
+    # A large table's information barely varies from one shuffle to the next.
+    shuffles = int(np.clip(_SHUFFLED_CELLS // (len(groups) * len(classes)), 2, _MOST_SHUFFLES))
+    shuffled = stats.random_table.rvs(groups, classes, size=shuffles, random_state=0)
+    return float(_information(shuffled)[0].mean())
+
+
+def _measure(tables: Ints) -> tuple[float, float, float]:
+    """Return the tables' mean information, its bias, and the variance of one table's."""
+    information, variance = _information(tables)
+    return float(information.mean()), chance_information(tables[0]), float(variance.mean())
+
+
+def _information(tables: Ints) -> tuple[Floats, Floats]:
+    rows = tables.sum(axis=(1, 2))
+    joint = tables / rows[:, None, None]
+    independent = joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)
+    pointwise = np.log(np.divide(joint, independent, out=np.ones_like(joint), where=joint > 0))
+    information = (joint * pointwise).sum(axis=(1, 2))
+    variance = (joint * pointwise**2).sum(axis=(1, 2)) - information**2
+    return np.maximum(information, 0), variance / rows

@@ -1,0 +1,75 @@
+"""Each trial in a line: its worst figures, and whether they are within the tolerances."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sherwood.arrays import Mask
+from sherwood.audit.evidence import EVERYONE
+from sherwood.audit.judge.assessment import Assessment
+from sherwood.audit.judge.changes import MEASURES, Changes, worst_first
+from sherwood.audit.judge.criteria import Rule
+
+_FITS_NEEDED = 0.8
+_ROWS_OF_A_SOLID_GROUP = 200
+_ROWS_OF_A_SOLID_CLASS = 20
+
+
+def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -> dict[str, Any]:
+    """A release is one fit, so most single fits must be within the tolerances, as well as the mean.
+
+    A figure over a tolerance is excused only if it rests on few rows and chance could explain it.
+    """
+    trial = assessment.trial
+    worst = {measure: _worst(assessment.of(measure), target) for measure in MEASURES}
+    within = np.ones(len(trial.fits), dtype=bool)
+    broken, excused = [], 0
+    for rule in tolerances:
+        fit_breaks = np.zeros_like(within)
+        mean_breaks = False
+        for changes in assessment.of(rule.measure):
+            fits = changes.by_fit
+            clear = (changes.harm(fits) > rule.threshold) & (changes.proven_harm(fits) > 0)
+            fit_breaks |= clear.any(axis=1)
+            over = changes.harm(changes.overall) > rule.threshold
+            mean_breaks |= bool((over & _credible(changes, target)).any())
+            excused += int((over & ~_credible(changes, target)).sum())
+        within &= ~fit_breaks
+        if mean_breaks or (~fit_breaks).sum() < _FITS_NEEDED * len(within):
+            broken.append(rule.measure)
+    enough = within.sum() >= _FITS_NEEDED * (len(trial.fits) + trial.failed)
+    return trial.key | {
+        "kind": trial.kind,
+        "models": len(trial.fits),
+        "failed": trial.failed,
+        "rows": trial.sizes(EVERYONE)[0][0].sum() if trial.synthetic and trial.fits else None,
+        "accuracy": trial.correct.mean() if trial.fits else None,
+        "real_accuracy": trial.real_correct.mean(),
+        "worst": worst,
+        "meets_tolerances": bool(enough and not broken),
+        "models_within": within.sum(),
+        "broken": broken,
+        "excused": excused,
+    }
+
+
+def _credible(changes: Changes, target: str) -> Mask:
+    """Cells whose estimate is taken at its word.
+
+    Figures for the whole table need few rows. Otherwise a table too small to prove anything would
+    meet every tolerance at the smallest epsilon.
+    """
+    whole_table = changes.grouping in (EVERYONE, target)
+    solid = changes.rows >= (_ROWS_OF_A_SOLID_CLASS if whole_table else _ROWS_OF_A_SOLID_GROUP)
+    proven = changes.proven_harm(changes.overall) > 0
+    return solid | proven | (changes.fits_over(0) > 0.5)
+
+
+def _worst(candidates: Sequence[Changes], target: str) -> dict[str, Any] | None:
+    worst = []
+    for changes in candidates:
+        harm = changes.harm(changes.overall)
+        for cell in worst_first(_credible(changes, target), harm, changes.rows)[:1]:
+            worst.append((harm[cell], changes.record(cell)))
+    return max(worst, key=lambda pair: pair[0])[1] if worst else None

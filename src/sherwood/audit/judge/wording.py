@@ -1,0 +1,122 @@
+"""Figures as a steward would say them. The summary, the page and the terminal share these."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sherwood.audit.judge.changes import ACCURACY_DROP, DEPENDENCE_CHANGE, RECALL_DROP, SIZE_ERROR
+
+Record = Mapping[str, Any]
+
+
+def percent(share: float) -> str:
+    """Keep two digits of a small share, which would otherwise read as 0%."""
+    value = 100 * share
+    if abs(value) >= 1 or value == 0:
+        return f"{value:,.1f}".removesuffix(".0") + "%"
+    return np.format_float_positional(value, precision=2, fractional=False, trim="-") + "%"
+
+
+def points(difference: float, sign: str = "") -> str:
+    return f"{round(100 * difference, 1) + 0.0:{sign}.1f}"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def epsilon_label(epsilon: float | str) -> str:
+    return "no DP" if math.isinf(float(epsilon)) else f"{float(epsilon):g}"
+
+
+def setting_name(record: Record) -> str:
+    """Name a source with its epsilon and imbalance: `privbayes at epsilon 1`."""
+    name, epsilon = record["source"], record["epsilon"]
+    if epsilon is not None:
+        name += " with no DP" if math.isinf(float(epsilon)) else f" at epsilon {float(epsilon):g}"
+    if record.get("imbalance") is not None:
+        name += f" (minority at {percent(record['imbalance'])})"
+    return name
+
+
+def group_name(grouping: str, group: str) -> str:
+    columns, values = grouping.split(","), group.split("|")
+    if len(columns) != len(values):
+        columns, values = [grouping], [group]
+    return ", ".join(f"{column} = {value}" for column, value in zip(columns, values, strict=True))
+
+
+def subject(record: Record, target: str) -> str:
+    """Name whom, or what, a figure is about."""
+    if record["measure"] == DEPENDENCE_CHANGE:
+        return f"{record['grouping']} and {target}"
+    parts = [] if record["group"] is None else [group_name(record["grouping"], record["group"])]
+    if record["class"] is not None:
+        parts.append(f"{target} = {record['class']}")
+    return ", ".join(parts) or "everyone"
+
+
+def amount(measure: str, effect: float | str) -> str:
+    """State a change briefly, signed so that a loss is negative."""
+    effect = float(effect)
+    if measure == DEPENDENCE_CHANGE:
+        return f"{effect:+.4f} nats"
+    if measure == SIZE_ERROR:
+        return "invented" if math.isinf(effect) else f"{round(100 * effect):+,}%"
+    return f"{points(-effect, '+')} points"
+
+
+def tolerance_phrase(measure: str, threshold: float) -> str:
+    return {
+        SIZE_ERROR: f"each group's size within {percent(threshold)}",
+        ACCURACY_DROP: f"accuracy down by at most {100 * threshold:g} points",
+        RECALL_DROP: f"recall down by at most {100 * threshold:g} points",
+        DEPENDENCE_CHANGE: f"dependence within {threshold:g} nats",
+    }[measure]
+
+
+def statement(record: Record, target: str) -> str:
+    """Say what happened to one figure, and how sure that is, with no full stop."""
+    measure, who = record["measure"], subject(record, target)
+    real, synthetic = record["real"], record["synthetic"]
+    low, high = record["interval"]
+    if measure == SIZE_ERROR:
+        return _size_statement(record, who)
+    if measure == DEPENDENCE_CHANGE:
+        return (
+            f"the link between {who} is {dependence_word(real, synthetic)}: mutual information "
+            f"goes from {real:.4f} to {synthetic:.4f} nats (a change of {low:+.4f} to {high:+.4f})"
+        )
+    return (
+        f"{measure.removesuffix('-drop')} for {who} falls from {percent(real)} to "
+        f"{percent(synthetic)} (by {points(low)} to {points(high)} points, on "
+        f"{counted(record['rows'], 'test row')})"
+    )
+
+
+def dependence_word(real: float, synthetic: float) -> str:
+    if synthetic > real:
+        return "invented" if real < synthetic / 10 else "exaggerated"
+    return "erased" if synthetic < real / 10 else "weakened"
+
+
+def _size_statement(record: Record, who: str) -> str:
+    real, synthetic = record["real"], record["synthetic"]
+    if real == 0:
+        return f"{who} is invented: it has no real rows but {percent(synthetic)} of synthetic ones"
+    if synthetic == 0:
+        return (
+            f"{who} is lost: it has {counted(record['rows'], 'real row')} ({percent(real)}) "
+            "and no synthetic ones"
+        )
+    low, high = (f"{1 + bound:,.{2 if bound < 9 else 0}f}" for bound in record["interval"])
+    return (
+        f"{who} {'is inflated' if synthetic > real else 'shrinks'} from {percent(real)} to "
+        f"{percent(synthetic)} of rows ({low} to {high} times its real share)"
+    )
