@@ -39,6 +39,8 @@ class FitContext:
     focus: Focus | None = None
     progress: Callable[[float], None] = lambda done: None
     """Told the fraction of the fit that is done."""
+    epsilon: float | None = None
+    """The epsilon that the user asked for, for warnings, if the fit gets only a part of it."""
 
 
 class Model(Protocol):

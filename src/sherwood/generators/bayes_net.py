@@ -1,46 +1,72 @@
 """A Bayesian network over integer codes."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sherwood.arrays import Codes, Floats, empty_codes
+from sherwood.arrays import Codes, Floats, Ints, empty_codes
 from sherwood.encoding.domain import Domain
 from sherwood.generators.base import State
 from sherwood.privacy.scores import Family
 
 
+class Ladder:
+    """Draws from many rows of probabilities at once, by one search of their stacked sums."""
+
+    def __init__(self, table: Floats) -> None:
+        rungs = np.cumsum(table, axis=1)
+        rungs /= rungs[:, -1:]
+        rungs += np.arange(len(table))[:, None]
+        self._rungs, self._width = rungs.ravel(), table.shape[1]
+
+    def draw(self, rows: Ints, rng: np.random.Generator) -> Ints:
+        """Return a position in each of these rows of the table."""
+        rows = rows.astype(np.int64)
+        # Kept clear of 1, so that rounding cannot carry a draw into the next row.
+        heights = rows + rng.random(len(rows)) * (1 - 1e-8)
+        return np.searchsorted(self._rungs, heights, side="right") - rows * self._width
+
+
 class BayesNet:
-    """Each family's table has a row for each cell of its parents, which sums to 1."""
+    """Each family's table has a row for each cell of its parents, which sums to 1.
+
+    Only the first `width` columns are output. Any others are coarser copies of them.
+    """
 
     def __init__(
-        self, domain: Domain, families: Sequence[Family], tables: Sequence[Floats]
+        self, domain: Domain, families: Sequence[Family], tables: Sequence[Floats], width: int
     ) -> None:
-        self.domain, self.families, self.tables = domain, tuple(families), tuple(tables)
-        self._ladders = [_ladder(table) for table in tables]
+        self.domain, self.width = domain, width
+        self.families, self.tables = tuple(families), tuple(tables)
+
+    @cached_property
+    def _ladders(self) -> list[Ladder]:
+        return [Ladder(table) for table in self.tables]
 
     def sample(self, rows: int, rng: np.random.Generator) -> Codes:
         codes = empty_codes(rows, len(self.domain))
         for family, ladder in zip(self.families, self._ladders, strict=True):
-            parent_cell = self.domain.cell_of(codes, family.parents).astype(np.int64)
-            # Kept clear of 1, so that rounding cannot carry a draw into the next parent cell.
-            heights = parent_cell + rng.random(rows) * (1 - 1e-8)
-            cells = np.searchsorted(ladder, heights, side="right")
-            codes[:, family.child] = cells - parent_cell * self.domain.sizes[family.child]
-        return codes
+            codes[:, family.child] = ladder.draw(self.domain.cell_of(codes, family.parents), rng)
+        return codes[:, : self.width]
 
     def state(self) -> State:
-        families = [list(family.marginal) for family in self.families]
-        return {"families": families}, {f"table{i}": t for i, t in enumerate(self.tables)}
+        settings = {
+            "families": [list(family.marginal) for family in self.families],
+            "hidden": list(self.domain.sizes[self.width :]),
+        }
+        return settings, {f"table{index}": table for index, table in enumerate(self.tables)}
 
     @classmethod
     def from_state(
         cls, domain: Domain, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
     ) -> Self:
+        width, hidden = len(domain), tuple(settings["hidden"])
+        domain = Domain(domain.sizes + hidden, domain.ordered + (0,) * len(hidden))
         families = [Family(child, tuple(parents)) for *parents, child in settings["families"]]
-        tables = [arrays[f"table{index}"] for index in range(len(families))]
+        tables = [arrays[f"table{index}"].astype(np.float64) for index in range(len(families))]
         order = [family.child for family in families]
         if sorted(order) != list(range(len(domain))):
             raise ValueError("the network does not cover each column once")
@@ -51,12 +77,4 @@ class BayesNet:
                 raise ValueError("a table does not match its columns")
             if not ((table >= 0).all() and np.allclose(table.sum(axis=1), 1)):
                 raise ValueError("a table does not hold probabilities")
-        return cls(domain, families, tables)
-
-
-def _ladder(table: Floats) -> Floats:
-    """Stack the rows' cumulative sums, so that one sorted search samples from all of them."""
-    rungs = np.cumsum(table, axis=1)
-    rungs /= rungs[:, -1:]
-    rungs += np.arange(len(table))[:, None]
-    return rungs.ravel()
+        return cls(domain, families, tables, width)

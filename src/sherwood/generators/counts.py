@@ -1,8 +1,18 @@
 """Turn noisy counts into probabilities. All of it is post-processing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sherwood.arrays import Floats, Ints
+from sherwood.privacy.table import Measurement
+
+
+def estimated_rows(measurements: Sequence[Measurement]) -> float:
+    """Average the tables' totals by their precision. A total within its noise is raised to it."""
+    precisions = [1 / (m.counts.size * max(m.deviation, 1e-3) ** 2) for m in measurements]
+    total = np.average([m.counts.sum() for m in measurements], weights=precisions)
+    return float(max(total, sum(precisions) ** -0.5, 1))
 
 
 def project_to_total(counts: Ints | Floats, total: float) -> Floats:

@@ -59,7 +59,7 @@ class PrivBayes:
         measured = private.measure(marginals, private.remaining.epsilon, step="Count the tables")
         joints = [self._without_negatives(measurement, rows) for measurement in measured]
         tables = [self._table(family, marginals, joints) for family in families]
-        return BayesNet(domain, families, tables)
+        return BayesNet(domain, families, tables, len(domain))
 
     def _most_cells(self, domain: Domain, rows: int, noise_scale: float) -> float:
         in_memory = min(_MOST_CELLS_IN_TABLE, _MOST_CELLS_IN_NETWORK / len(domain))

@@ -15,6 +15,8 @@ DEFAULT_GENERATOR = "privbayes"
 GENERATORS = {
     "privbayes": "privbayes:DEFAULT",
     "privbayes-paper": "privbayes:PAPER",
+    "mst": "mst:DEFAULT",
+    "aim": "aim:DEFAULT",
     "dp-wgan": "gan.dp_wgan:DEFAULT",
     "dp-wgan-paper": "gan.dp_wgan:PAPER",
     "pate-gan": "gan.pate_gan:DEFAULT",
@@ -25,6 +27,7 @@ GENERATORS = {
 MODELS = {
     "bayes-net": "bayes_net:BayesNet",
     "gan": "gan.model:GanModel",
+    "protected": "protected_model:ProtectedModel",
 }
 
 

@@ -1,0 +1,147 @@
+"""Rows that meet a condition, from any model. All of it is post-processing."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from sherwood.arrays import Codes, Mask
+from sherwood.errors import SettingsError, warn
+from sherwood.generators.base import Model
+from sherwood.generators.bayes_net import BayesNet
+from sherwood.generators.elimination import Elimination
+from sherwood.generators.junction import JunctionTree
+from sherwood.generators.protected_model import ProtectedModel
+from sherwood.generators.quotas import Sampler
+
+Condition: TypeAlias = Mapping[int, Mask]
+"""For some columns, which of their codes a row may have."""
+
+_MOST_EXACT_CELLS = 4_000_000
+_LEAST_CHANCE = 1e-8
+_LOG_OF_ZERO = -1000.0
+_CELLS_SEARCHED = 60_000_000
+_CELLS_IN_BATCH = 4_000_000
+_TRIES_PER_ROW = 20
+_FEWEST_TO_REPEAT = 20
+_ROWS_TO_WEIGH_GROUPS = 50_000
+
+
+def sample_where(model: Model, rows: int, rng: np.random.Generator, allowed: Condition) -> Codes:
+    """Draw rows from the model's distribution given the condition."""
+    if not all(codes.any() for codes in allowed.values()):
+        raise _never()
+    return _sampler(model, allowed, rng)(rows, rng)
+
+
+def _sampler(model: Model, allowed: Condition, rng: np.random.Generator) -> Sampler:
+    if not allowed:
+        return model.sample
+    if isinstance(model, ProtectedModel):
+        return _protected_given(model, allowed, rng)
+    if isinstance(model, BayesNet) and (network := _network_given(model, allowed)):
+        return network.sample
+    return _Search(model.sample, allowed).sample
+
+
+def _network_given(network: BayesNet, allowed: Condition) -> BayesNet | None:
+    """Condition exactly, unless that takes too many cells. Only ancestors' tables change."""
+    pairs = list(zip(network.families, network.tables, strict=True))
+    ancestors = set(allowed)
+    for family in reversed(network.families):
+        if family.child in ancestors:
+            ancestors.update(family.parents)
+    changed = [(family, table) for family, table in pairs if family.child in ancestors]
+    marginals = [family.marginal for family, _ in changed]
+    elimination = Elimination.greedy(network.domain.sizes, marginals)
+    if elimination.cells > _MOST_EXACT_CELLS:
+        return None
+
+    chances = np.concatenate([(table * allowed.get(f.child, 1)).ravel() for f, table in changed])
+    weights = np.log(chances, where=chances > 0, out=np.full(len(chances), _LOG_OF_ZERO))
+    families, tables, log_chance = JunctionTree(elimination, marginals).network(weights)
+    if log_chance < math.log(_LEAST_CHANCE):
+        raise _never()
+    families += [family for family, _ in pairs if family.child not in ancestors]
+    tables += [table for family, table in pairs if family.child not in ancestors]
+    return BayesNet(network.domain, families, tables, network.width)
+
+
+class _Search:
+    """Keeps the rows that meet the condition. It gives up after a fixed effort, once for all."""
+
+    def __init__(self, sample: Sampler, allowed: Condition) -> None:
+        self._sample, self._allowed = sample, allowed
+        self._all_found: Codes | None = None
+
+    def sample(self, rows: int, rng: np.random.Generator) -> Codes:
+        found = self._search(rows, rng) if self._all_found is None else self._all_found
+        if self._all_found is None:
+            return found[:rows]
+        return found[rng.permutation(max(rows, len(found)))[:rows] % len(found)]
+
+    def _search(self, rows: int, rng: np.random.Generator) -> Codes:
+        batches: list[Codes] = []
+        tried, batch = 0, 2 * rows + 100
+        while True:
+            codes = self._sample(batch, rng)
+            meets = np.all([mask[codes[:, c]] for c, mask in self._allowed.items()], axis=0)
+            batches.append(codes[meets])
+            tried += batch
+            if sum(map(len, batches)) >= rows:
+                return np.concatenate(batches)
+            if tried >= max(_TRIES_PER_ROW * rows, _CELLS_SEARCHED // codes.shape[1]):
+                return self._give_up(np.concatenate(batches), tried)
+            batch = min(2 * tried, _CELLS_IN_BATCH // codes.shape[1])
+
+    def _give_up(self, found: Codes, tried: int) -> Codes:
+        if len(found) < _FEWEST_TO_REPEAT:
+            raise _never()
+        warn(
+            f"Only {len(found):,} of {tried:,} generated rows met the condition, so they are "
+            "repeated, with numbers drawn afresh within their bins. Ask for fewer rows or a "
+            "wider condition to avoid repeats."
+        )
+        self._all_found = found
+        return found
+
+
+def _protected_given(
+    model: ProtectedModel, allowed: Condition, rng: np.random.Generator
+) -> Sampler:
+    """Weigh each protected cell by its chance of meeting the condition, then fill those quotas."""
+    quotas, shares, whole_bands = model.quotas, model.quotas.shares, {}
+    for recoding, bands in zip(quotas.columns, quotas.cells.T, strict=True):
+        if (mask := allowed.get(recoding.column)) is not None:
+            in_band = np.bincount(recoding.lookup, mask) > 0
+            shares = shares * in_band[bands]
+            whole_bands[recoding.column] = in_band[list(recoding.lookup)]
+    if not shares.any():
+        raise _never()
+    rest = {
+        c: mask for c, mask in allowed.items() if not np.array_equal(mask, whole_bands.get(c, ()))
+    }
+
+    try:
+        inner = _sampler(model.inner, allowed, rng)
+        inner(1, rng)
+    except SettingsError:
+        # The inner model may lack the group altogether. Its rows are then borrowed from others.
+        inner, whole_bands = _sampler(model.inner, rest, rng), {}
+    if rest:
+        samplers = inner, _sampler(model.inner, whole_bands, rng)
+        given, anyhow = (quotas.tally(sample(_ROWS_TO_WEIGH_GROUPS, rng)) for sample in samplers)
+        # A cell that the inner model never generates tells nothing about the condition.
+        shares = shares * np.where(given + anyhow > 0, given / anyhow.clip(1), 1)
+    if not shares.any():
+        raise _never()
+    return partial(quotas.with_shares(shares).fill, inner, allowed=allowed)
+
+
+def _never() -> SettingsError:
+    return SettingsError(
+        "The model never, or almost never, generates a row that meets this condition. "
+        "Widen the condition, or drop a part of it."
+    )
