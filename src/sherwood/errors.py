@@ -2,9 +2,13 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral
 
 _MOST_NAMES_LISTED = 20
+_collector: ContextVar[tuple[list[str], bool] | None] = ContextVar("collector", default=None)
 
 
 class SherwoodError(Exception):
@@ -32,7 +36,22 @@ class SherwoodWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, SherwoodWarning, stacklevel=2)
+    messages, quiet = _collector.get() or ([], False)
+    if message not in messages:
+        messages.append(message)
+        if not quiet:
+            warnings.warn(message, SherwoodWarning, stacklevel=2)
+
+
+@contextmanager
+def collected_warnings(*, quiet: bool = False) -> Iterator[list[str]]:
+    """Keep this thread's warnings, each once, for a report or a statement."""
+    messages: list[str] = []
+    token = _collector.set((messages, quiet))
+    try:
+        yield messages
+    finally:
+        _collector.reset(token)
 
 
 def listed(names: Iterable[object]) -> str:
@@ -50,3 +69,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SettingsError:
     return SettingsError(
         f"There is no {kind} {name!r}.{hint} Choose from {listed(by_lower_case.values())}."
     )
+
+
+def require_whole_number(name: str, value: object, lowest: int, highest: int) -> None:
+    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
+        raise SettingsError(
+            f"--{name.replace('_', '-')} is {value}. "
+            f"Use a whole number from {lowest} to {highest:,}."
+        )

@@ -26,7 +26,7 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[object] = ()) ->
             )
         if output.exists() and not output.is_file():
             raise InputError(f"{output} is not a plain file. Give a file's name.")
-        with _explaining_failure(output):
+        with explaining_failure(output):
             tempfile.TemporaryFile(dir=output.parent).close()
         taken.append(output)
 
@@ -37,7 +37,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
     final = Path(path).resolve()
     scratch = final.with_name(f".sherwood-{secrets.token_hex(6)}.partial")
     try:
-        with _explaining_failure(Path(path)):
+        with explaining_failure(Path(path)):
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -58,7 +58,7 @@ def _same_file(one: Path, other: Path) -> bool:
 
 
 @contextmanager
-def _explaining_failure(path: Path) -> Iterator[None]:
+def explaining_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

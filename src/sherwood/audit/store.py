@@ -1,0 +1,55 @@
+"""An audit's finished folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from sherwood.errors import InputError
+from sherwood.files import PathLike, atomic, write_text
+
+FORMAT_VERSION = 1
+SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS = "summary.json", "results.parquet", "results.csv"
+REPORT = "report.html"
+OUTPUTS = (SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS, REPORT)
+
+_TEXT_COLUMNS = ("source", "grouping", "group", "class")
+_FORMULA_START = r"^([=+\-@\t\r])"
+
+
+def write_folder(folder: Path, results: pd.DataFrame, summary: dict[str, Any]) -> None:
+    """Write the summary last, so that a folder that has one is whole."""
+    text = json.dumps(summary, indent=1, allow_nan=False, ensure_ascii=False)
+    with atomic(folder / EXACT_RESULTS) as scratch:
+        results.to_parquet(scratch, index=False, compression="zstd")
+    defused = {
+        name: results[name].str.replace(_FORMULA_START, r"'\1", regex=True)
+        for name in _TEXT_COLUMNS
+    }
+    with atomic(folder / SPREADSHEET_RESULTS) as scratch:
+        table = pa.Table.from_pandas(results.assign(**defused), preserve_index=False)
+        pyarrow.csv.write_csv(table, scratch, pyarrow.csv.WriteOptions(quoting_header="none"))
+    write_text(folder / SUMMARY, text + "\n")
+
+
+def read_folder(folder: PathLike) -> tuple[pd.DataFrame, dict[str, Any]]:
+    folder = Path(folder)
+    if not (folder / SUMMARY).is_file():
+        raise InputError(
+            f"{folder} has no {SUMMARY}, so it holds no finished audit. Give the folder that "
+            "--out named. If that audit was stopped, run it again and it will go on."
+        )
+    try:
+        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8-sig"))
+        is_newer = summary["format_version"] > FORMAT_VERSION
+        results = None if is_newer else pd.read_parquet(folder / EXACT_RESULTS)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"The audit in {folder} is damaged ({error}). Run it again to restore it."
+        ) from error
+    if results is None:
+        raise InputError(f"The audit in {folder} is from a newer Sherwood. Upgrade to open it.")
+    return results, summary
