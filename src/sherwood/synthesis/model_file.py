@@ -1,0 +1,124 @@
+"""The model file: arrays in safetensors, with JSON beside them. Loading it runs no code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from sherwood.encoding.codec import Codec
+from sherwood.errors import InputError, SherwoodError
+from sherwood.files import PathLike, atomic
+from sherwood.generators.base import Model
+from sherwood.generators.registry import model_class, model_kind
+from sherwood.limits import MOST_BINS
+from sherwood.privacy.budget import Budget
+from sherwood.schema.schema import Schema
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Released:
+    """All that a release leaves behind: public settings, and what DP mechanisms gave out."""
+
+    schema: Schema
+    bins: int
+    banded: tuple[int, ...]
+    model: Model
+    rows: int
+    generator: str
+    budget: Budget
+    statement: str
+
+    def codec(self) -> Codec:
+        return Codec(self.schema, self.bins, banded=self.banded)
+
+
+def to_bytes(released: Released) -> bytes:
+    settings, arrays = released.model.state()
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    description = json.dumps(
+        {
+            "generator": released.generator,
+            "epsilon": released.budget.epsilon,
+            "delta": released.budget.delta,
+            "rows": released.rows,
+            "schema": released.schema.to_dict(),
+            "bins": released.bins,
+            "banded": released.banded,
+            "kind": model_kind(released.model),
+            "settings": settings,
+            "statement": released.statement,
+        },
+        allow_nan=False,
+    )
+    metadata = {
+        "format": "sherwood-model",
+        "format_version": str(FORMAT_VERSION),
+        "description": description,
+        "sha256": _checksum(description, arrays),
+    }
+    return safetensors.numpy.save(arrays, metadata)
+
+
+def save(released: Released, path: PathLike) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(to_bytes(released))
+
+
+def load(path: PathLike) -> Released:
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            _check_format(path, metadata)
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if metadata["sha256"] != _checksum(metadata["description"], arrays):
+            raise ValueError("its checksum does not match")
+        return _released(json.loads(metadata["description"]), arrays)
+    except SherwoodError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}. Check its name.") from None
+    except (safetensors.SafetensorError, OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a Sherwood model ({error}). "
+            "Use a whole copy of the file that --save-model wrote."
+        ) from error
+
+
+def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
+    if metadata.get("format") != "sherwood-model":
+        raise ValueError("another program wrote it")
+    if int(metadata["format_version"]) > FORMAT_VERSION:
+        raise InputError(f"{path} was saved by a newer Sherwood. Upgrade to open it.")
+
+
+def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Released:
+    schema, bins, banded = Schema.from_dict(stored["schema"]), stored["bins"], stored["banded"]
+    if not 1 <= bins <= MOST_BINS:
+        raise ValueError("its number of bins is out of range")
+    domain = Codec(schema, bins, banded=banded).domain
+    return Released(
+        schema=schema,
+        bins=bins,
+        banded=tuple(banded),
+        model=model_class(stored["kind"]).from_state(domain, stored["settings"], arrays),
+        rows=int(stored["rows"]),
+        generator=str(stored["generator"]),
+        budget=Budget(float(stored["epsilon"]), float(stored["delta"])),
+        statement=str(stored["statement"]),
+    )
+
+
+def _checksum(description: str, arrays: Mapping[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
+    return digest.hexdigest()
