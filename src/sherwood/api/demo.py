@@ -1,0 +1,26 @@
+"""The demo: an audit of the bundled Adult table."""
+
+from pathlib import Path
+
+from sherwood.api.auditing import audit
+from sherwood.api.result import AuditResult
+from sherwood.files import PathLike
+
+ADULT = Path(__file__).resolve().parents[1] / "data" / "adult"
+
+
+def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditResult:
+    return audit(
+        ADULT / "adult.data.gz",
+        test=ADULT / "adult.test.gz",
+        schema=ADULT / "schema.json",
+        target="income",
+        groups=["sex", "sex,race"],
+        generators=["privbayes-paper", "privbayes"],
+        protect="sex,race",
+        models=5,
+        samples=3,
+        out=out,
+        jobs=jobs,
+        overwrite=overwrite,
+    )

@@ -1,0 +1,136 @@
+"""`sherwood.Model` and `sherwood.load`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sherwood.api.arguments import several
+from sherwood.api.progress import progress_bar
+from sherwood.arrays import Values
+from sherwood.errors import SettingsError, require_whole_number
+from sherwood.files import PathLike, atomic, check_outputs
+from sherwood.limits import MOST_CELLS
+from sherwood.schema.schema import Schema
+from sherwood.synthesis import model_file
+from sherwood.synthesis.intake import check_output_format, to_frame, write_values
+from sherwood.synthesis.sampling import chunks
+
+_MOST_ROWS_WRITTEN = 10**12
+
+
+class Model:
+    """A fitted release, from `sherwood.fit` or `sherwood.load`. All of it is safe to publish."""
+
+    def __init__(self, released: model_file.Released, inputs: tuple[object, ...] = ()) -> None:
+        self._released, self._inputs = released, inputs
+
+    @property
+    def schema(self) -> Schema:
+        return self._released.schema
+
+    @property
+    def epsilon(self) -> float:
+        return self._released.budget.epsilon
+
+    @property
+    def delta(self) -> float:
+        return self._released.budget.delta
+
+    @property
+    def rows(self) -> int:
+        """A noisy count of the real rows, and the number sampled by default."""
+        return self._released.rows
+
+    @property
+    def statement(self) -> str:
+        """The privacy statement, as text."""
+        return self._released.statement
+
+    def sample(
+        self,
+        rows: int | None = None,
+        *,
+        where: Mapping[Any, Any] | None = None,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """Draw rows, at no further cost in privacy.
+
+        `where` maps a column to the value, or the list of categories, that every row must have.
+        """
+        rows = self._row_count(rows)
+        if rows * len(self.schema.columns) > MOST_CELLS:
+            raise SettingsError(f"{rows:,} rows are too many to hold. Stream them with `write`.")
+        return to_frame(self.schema, np.concatenate(list(self._chunks(rows, where, seed))))
+
+    def write(
+        self,
+        path: PathLike,
+        rows: int | None = None,
+        *,
+        where: Mapping[Any, Any] | None = None,
+        seed: int | None = None,
+        progress: bool = False,
+    ) -> None:
+        """Stream a sample to a CSV, Parquet or Excel file, with the statement beside it."""
+        rows = self._row_count(rows)
+        check_sample_path(path, rows, self._inputs)
+        sampled = self._chunks(rows, where, seed)
+        with atomic(statement_path(path)) as scratch, progress_bar("Writing", show=progress) as bar:
+            scratch.write_text(self.statement, encoding="utf-8")
+
+            def counted() -> Iterator[Values]:
+                done = 0
+                for chunk in sampled:
+                    bar(done, rows)
+                    yield chunk
+                    done += len(chunk)
+
+            write_values(path, self.schema, counted())
+
+    def save(self, path: PathLike) -> None:
+        check_outputs([path], self._inputs)
+        model_file.save(self._released, path)
+
+    def __repr__(self) -> str:
+        return (
+            f"<sherwood.Model: {self._released.generator}, epsilon {self.epsilon:g}, "
+            f"delta {self.delta:g}, {len(self.schema.columns)} columns>"
+        )
+
+    def _row_count(self, rows: int | None) -> int:
+        check_rows(rows)
+        return self.rows if rows is None else int(rows)
+
+    def _chunks(
+        self, rows: int, where: Mapping[Any, Any] | None, seed: int | None
+    ) -> Iterator[Values]:
+        if seed is not None:
+            require_whole_number("seed", seed, 0, 2**63 - 1)
+        conditions = {
+            str(name): ["" if pd.isna(value) else str(value) for value in several(values)]
+            for name, values in (where or {}).items()
+        }
+        return chunks(self._released, rows, conditions, seed)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model that `model.save` or `--save-model` wrote. No code in the file is run."""
+    return Model(model_file.load(path), (path,))
+
+
+def statement_path(path: PathLike) -> Path:
+    return Path(f"{path}.privacy.txt")
+
+
+def check_rows(rows: int | None) -> None:
+    if rows is not None:
+        require_whole_number("rows", rows, 1, _MOST_ROWS_WRITTEN)
+
+
+def check_sample_path(path: PathLike, rows: int | None, others: tuple[object, ...]) -> None:
+    check_rows(rows)
+    check_outputs([path, statement_path(path)], others)
+    check_output_format(path, rows)

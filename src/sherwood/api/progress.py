@@ -1,0 +1,50 @@
+"""Show how far a long job has come, on stderr."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+_FIRST_LINE_SECONDS = 3.0
+_LONGEST_SILENCE_SECONDS = 120.0
+
+
+@contextmanager
+def progress_bar(label: str, *, show: bool) -> Iterator[Callable[[float, float], None]]:
+    """Yield a function of the work done and the work in all.
+
+    A terminal gets a bar. A log gets a line early, and then ever fewer.
+    """
+    console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
+    is_live = console.is_terminal or console.is_jupyter
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[left]}"),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not (show and is_live)) as bar:
+        task = bar.add_task(label, total=None, left="")
+        started, head_start, next_line = time.monotonic(), None, _FIRST_LINE_SECONDS
+
+        def update(done: float, total: float) -> None:
+            nonlocal head_start, next_line
+            head_start = done if head_start is None else head_start
+            elapsed = time.monotonic() - started
+            left = ""
+            if head_start < done < total:
+                left = f"about {_duration(elapsed * (total - done) / (done - head_start))} left"
+            bar.update(task, completed=done, total=total, left=left)
+            if not is_live and left and elapsed >= next_line:
+                console.print(f"{label}: {done / total:.0%}, {left}")
+                next_line = elapsed + min(2 * elapsed, _LONGEST_SILENCE_SECONDS)
+
+        yield update
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

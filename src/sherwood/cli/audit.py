@@ -1,0 +1,179 @@
+"""`sherwood audit`, `sherwood compare` and `sherwood demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sherwood
+from sherwood.cli import options
+from sherwood.cli.reading import with_read_options
+from sherwood.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from sherwood.api.result import AuditResult
+
+_IMBALANCE = "Imbalance"
+
+
+@with_read_options
+def audit(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The real table.")],
+    *,
+    target: options.Target,
+    out: options.Out,
+    group: options.Groups = None,
+    test: options.Test = None,
+    schema: options.SchemaFile = None,
+    generator: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="privbayes (the default), mst, aim, dp-wgan, pate-gan, or a -paper preset. "
+            "Options follow a colon: privbayes:degree=2. Repeatable.",
+        ),
+    ] = None,
+    epsilon: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="E", help="Repeatable; inf means no DP. By default 0.01, 0.1, 1, 10, 100, inf."
+        ),
+    ] = None,
+    delta: options.Delta = options.DELTA,
+    protect: options.Protect = None,
+    models: Annotated[int, typer.Option(metavar="L", help="Fits for each setting.")] = 10,
+    samples: Annotated[int, typer.Option(metavar="K", help="Tables drawn from each fit.")] = 10,
+    person: options.Person = None,
+    rows_per_person: options.RowsPerPerson = 1,
+    discover: Annotated[
+        bool,
+        typer.Option(
+            "--discover",
+            help="Make each fit pay to find the undeclared columns' domains, as a release would.",
+        ),
+    ] = False,
+    classifier: options.Classifier = None,
+    imbalance: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Balance the classes within the first --group, then give its minority this "
+            "share of the rows. Repeatable.",
+            rich_help_panel=_IMBALANCE,
+        ),
+    ] = None,
+    minority: Annotated[
+        str | None,
+        typer.Option(
+            metavar="GROUP",
+            help="The group to resize. By default the smallest.",
+            rich_help_panel=_IMBALANCE,
+        ),
+    ] = None,
+    minority_class: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VALUE", help="Resize this class, and no group.", rich_help_panel=_IMBALANCE
+        ),
+    ] = None,
+    fail_on: options.FailOn = None,
+    tolerate: options.Tolerate = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    overwrite: options.Overwrite = False,
+    reading: ReadOptions,
+) -> None:
+    """Find out whom each generator would misrepresent. The result is not itself private."""
+    from sherwood.audit.settings import DEFAULT_GENERATORS, STUDY_EPSILONS
+
+    result = sherwood.audit(
+        data,
+        target=target,
+        groups=group or (),
+        test=test,
+        schema=schema,
+        generators=generator or DEFAULT_GENERATORS,
+        epsilons=epsilon or STUDY_EPSILONS,
+        delta=delta,
+        imbalances=imbalance or (),
+        minority=minority,
+        minority_class=minority_class,
+        protect=protect or (),
+        models=models,
+        samples=samples,
+        seed=seed,
+        person=person,
+        rows_per_person=rows_per_person,
+        discover=discover,
+        classifier=classifier,
+        fail_on=fail_on or (),
+        tolerate=tolerate or (),
+        out=out,
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+        reading=reading,
+    )
+    _finish(result)
+
+
+@with_read_options
+def compare(
+    real: Annotated[Path, typer.Argument(metavar="REAL", help="The real table.")],
+    synthetic: Annotated[
+        list[Path], typer.Argument(metavar="SYNTH...", help="Synthetic tables, from any tool.")
+    ],
+    *,
+    target: options.Target,
+    out: options.Out,
+    group: options.Groups = None,
+    test: options.Test = None,
+    schema: options.SchemaFile = None,
+    person: options.Person = None,
+    rows_per_person: options.RowsPerPerson = 1,
+    classifier: options.Classifier = None,
+    fail_on: options.FailOn = None,
+    tolerate: options.Tolerate = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    reading: ReadOptions,
+) -> None:
+    """Find out whom existing synthetic tables misrepresent. The result is not itself private."""
+    result = sherwood.compare(
+        real,
+        synthetic,
+        target=target,
+        groups=group or (),
+        test=test,
+        schema=schema,
+        person=person,
+        rows_per_person=rows_per_person,
+        seed=seed,
+        classifier=classifier,
+        fail_on=fail_on or (),
+        tolerate=tolerate or (),
+        out=out,
+        overwrite=overwrite,
+        reading=reading,
+    )
+    _finish(result)
+
+
+def demo(
+    out: options.Out = Path("sherwood-demo"),
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Audit the bundled Adult census table (Becker and Kohavi 1996, UCI, CC BY 4.0)."""
+    from sherwood.api.demo import audit_adult
+
+    _finish(audit_adult(out, jobs=jobs, overwrite=overwrite))
+
+
+def _finish(result: "AuditResult") -> None:
+    from sherwood.cli.summary import print_summary
+
+    print_summary(result)
+    if result.failed:
+        raise typer.Exit(1)

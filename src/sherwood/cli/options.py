@@ -1,0 +1,102 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_DECIDING, _RUNNING = "Deciding", "Running"
+
+Target = Annotated[
+    str, typer.Option(metavar="COL", help="The column that people will predict from the data.")
+]
+Groups = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--group",
+        metavar="COLS",
+        help="A column whose groups to compare, or several, as in sex,race. Repeatable.",
+    ),
+]
+Protect = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLS", help="Groups that must not be distorted. Repeatable."),
+]
+Test = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Rows to score on. By default a quarter is set aside."),
+]
+SchemaFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The columns' types, bounds and categories."),
+]
+Person = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COL", help="The column that names a person, if people have several rows."
+    ),
+]
+RowsPerPerson = Annotated[
+    int, typer.Option(metavar="N", help="With --person: how many rows to keep for each.")
+]
+Delta = Annotated[float, typer.Option(metavar="D", help="The delta of (epsilon, delta)-DP.")]
+Classifier = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CLASS",
+        help="A scikit-learn classifier in place of logistic regression, as in "
+        "sklearn.tree.DecisionTreeClassifier:max_depth=8.",
+    ),
+]
+FailOn = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="RULE",
+        help="Exit with status 1 where the evidence clears a rule, as in 'size-error>0.5' or "
+        "'recall-drop>0.1'. Repeatable.",
+        rich_help_panel=_DECIDING,
+    ),
+]
+Tolerate = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="RULE",
+        help="A limit that the recommendation must keep to, written as for --fail-on. Repeatable.",
+        rich_help_panel=_DECIDING,
+    ),
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report and results.")]
+Overwrite = Annotated[
+    bool,
+    typer.Option(
+        "--overwrite",
+        help="Replace the audit in --out, and start afresh.",
+        rich_help_panel=_RUNNING,
+    ),
+]
+Seed = Annotated[
+    int, typer.Option(metavar="N", help="One seed, one result.", rich_help_panel=_RUNNING)
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Cores to use. All by default.", rich_help_panel=_RUNNING),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help="Run on this Dask cluster. Its workers see the real rows.",
+        rich_help_panel=_RUNNING,
+    ),
+]
+Output = Annotated[
+    Path,
+    typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file."),
+]
+Rows = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Rows to write. By default a noisy count of the real ones."),
+]
+
+# The library's default, repeated so that --help need not import it. A test keeps the two equal.
+DELTA = 1e-5

@@ -1,0 +1,134 @@
+"""`sherwood synth` and `sherwood sample`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sherwood
+from sherwood.cli import options
+from sherwood.cli.reading import with_read_options
+from sherwood.errors import SettingsError
+from sherwood.files import check_outputs
+from sherwood.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from sherwood.api.model import Model
+
+
+@with_read_options
+def synth(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The real table.")],
+    *,
+    epsilon: Annotated[
+        float, typer.Option(metavar="E", help="The privacy budget. Smaller is more private.")
+    ],
+    output: options.Output,
+    schema: options.SchemaFile = None,
+    schema_is_public: Annotated[
+        bool,
+        typer.Option(
+            "--schema-is-public",
+            help="Declare that a schema drafted from the rows holds nothing private.",
+        ),
+    ] = False,
+    generator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="aim (the default), mst, privbayes, dp-wgan or pate-gan. "
+            "Options follow a colon: privbayes:degree=2.",
+        ),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column that people will predict.")
+    ] = None,
+    protect: options.Protect = None,
+    person: options.Person = None,
+    rows_per_person: options.RowsPerPerson = 1,
+    ledger: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A file that adds up all releases from this table."),
+    ] = None,
+    ledger_cap: Annotated[
+        float | None,
+        typer.Option(metavar="E", help="The total epsilon that the ledger may ever reach."),
+    ] = None,
+    delta: options.Delta = options.DELTA,
+    rows: options.Rows = None,
+    save_model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Keep the model, to draw more rows at no further cost."),
+    ] = None,
+    reading: ReadOptions,
+) -> None:
+    """Make a synthetic table that is safe to publish, with a privacy statement beside it."""
+    from sherwood.api.model import check_sample_path
+
+    kept = [path for path in (save_model, ledger) if path is not None]
+    check_outputs(kept, (data, schema))
+    check_sample_path(output, rows, (data, schema, *kept))
+    model = sherwood.fit(
+        data,
+        epsilon=epsilon,
+        delta=delta,
+        generator=generator,
+        schema=schema,
+        schema_is_public=schema_is_public,
+        target=target,
+        protect=protect or (),
+        person=person,
+        rows_per_person=rows_per_person,
+        ledger=ledger,
+        ledger_cap=ledger_cap,
+        reading=reading,
+    )
+    # The model goes first: if the rows then cannot be written, the budget has still bought it.
+    if save_model is not None:
+        model.save(save_model)
+    model.write(output, rows, progress=True)
+    typer.echo(model.statement)
+    _say_written(model, output, rows)
+
+
+def sample(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from --save-model.")],
+    output: options.Output,
+    rows: options.Rows = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL=VALUE",
+            help="Only rows with this value. Repeat a column to allow several of its categories.",
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Draw the same rows each time.")
+    ] = None,
+) -> None:
+    """Draw rows from a saved model, at no further cost in privacy."""
+    loaded = sherwood.load(model)
+    conditions = _conditions(where or [], loaded.schema.names)
+    loaded.write(output, rows, where=conditions, seed=seed, progress=True)
+    _say_written(loaded, output, rows)
+
+
+def _conditions(texts: list[str], names: tuple[str, ...]) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for text in texts:
+        if "=" not in text:
+            raise SettingsError(f"--where is {text!r}. Write it as COL=VALUE, as in sex=Female.")
+        # A column's name may itself hold an equals sign.
+        known = [name for name in names if text.startswith(f"{name}=")]
+        name = max(known, key=len, default=text.partition("=")[0])
+        conditions.setdefault(name.strip(), []).append(text[len(name) + 1 :].strip())
+    return conditions
+
+
+def _say_written(model: "Model", output: Path, rows: int | None) -> None:
+    from sherwood.api.model import statement_path
+
+    typer.echo(
+        f"Wrote {rows or model.rows:,} rows to {output}, "
+        f"and the statement to {statement_path(output)}."
+    )
