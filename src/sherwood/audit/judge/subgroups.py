@@ -73,8 +73,8 @@ class SubgroupSearch:
             )
             if changes.overall.low[0] > max(overall, 0) + RETRAINING_NOISE[ACCURACY_DROP]:
                 record = trial.key | changes.record(0)
+                record["where"] = dict(zip(columns, values, strict=True))
                 yield record | {
-                    "where": dict(zip(columns, values, strict=True)),
                     "overall_drop": overall,
                     "text": f"{wording.setting_name(record)}: "
                     f"{wording.statement(record, self._target)}.",

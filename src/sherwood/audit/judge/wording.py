@@ -1,6 +1,7 @@
 """Figures as a steward would say them. The summary, the page and the terminal share these."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,9 @@ import numpy as np
 from sherwood.audit.judge.changes import ACCURACY_DROP, DEPENDENCE_CHANGE, RECALL_DROP, SIZE_ERROR
 
 Record = Mapping[str, Any]
+
+_PART_OF_GROUP = re.compile(r"((?:\\.|[^|\\])*)\|", re.DOTALL)
+"""An intersection's name joins its parts with bars, and escapes a part's own with backslashes."""
 
 
 def percent(share: float) -> str:
@@ -46,8 +50,9 @@ def setting_name(record: Record) -> str:
 
 
 def group_name(grouping: str, group: str) -> str:
-    columns, values = grouping.split(","), group.split("|")
-    if len(columns) != len(values):
+    columns = grouping.split(",")
+    values = [re.sub(r"\\(.)", r"\1", part) for part in _PART_OF_GROUP.findall(group + "|")]
+    if len(columns) == 1 or len(columns) != len(values):
         columns, values = [grouping], [group]
     return ", ".join(f"{column} = {value}" for column, value in zip(columns, values, strict=True))
 
@@ -56,6 +61,8 @@ def subject(record: Record, target: str) -> str:
     """Name whom, or what, a figure is about."""
     if record["measure"] == DEPENDENCE_CHANGE:
         return f"{record['grouping']} and {target}"
+    if "where" in record:
+        return ", ".join(f"{column} = {value}" for column, value in record["where"].items())
     parts = [] if record["group"] is None else [group_name(record["grouping"], record["group"])]
     if record["class"] is not None:
         parts.append(f"{target} = {record['class']}")

@@ -1,0 +1,198 @@
+"""Vega-Lite specifications. Users' text only ever enters one as data, never as a field name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from sherwood.audit.evidence import DP_CLASSIFIER
+
+Spec: TypeAlias = dict[str, Any]
+
+REAL_ROWS = "real rows"
+RATIO_RANGE = (0.05, 50)
+_INK, _GREY = "#1d2521", "#7a827e"
+_OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
+_MOST_COLUMNS = 4
+_CONFIG = {
+    "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        "labelColor": "#4b544f",
+        "titleColor": "#4b544f",
+        "titleFontWeight": "normal",
+        "labelFontSize": 11,
+        "gridColor": "#ebeeec",
+        "domainColor": "#c5cbc7",
+        "tickColor": "#c5cbc7",
+    },
+    "header": {"labelFontSize": 12, "labelFontWeight": "bold", "labelColor": _INK},
+    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelLimit": 260},
+}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a chart's values are, and how to show them."""
+
+    title: str
+    axis_format: str = "~%"
+    value_format: str = ".2%"
+    from_zero: bool = False
+    own_axes: bool = False
+    """Each panel gets its own axis, where a shared one would flatten the small groups."""
+
+
+class Charts:
+    """Draws each source with one colour and one shape throughout a report."""
+
+    def __init__(self, sources: Sequence[str]) -> None:
+        tables = [source for source in sources if source != DP_CLASSIFIER]
+        looks = zip(cycle(_OKABE_ITO), cycle(_SHAPES))
+        self._looks = dict(zip(tables, looks, strict=False))
+        self._looks |= {DP_CLASSIFIER: (_GREY, "triangle-left"), REAL_ROWS: (_INK, "stroke")}
+
+    def curves(self, points: pd.DataFrame, scale: Scale, epsilons: Sequence[str]) -> Spec:
+        """A panel for each group, with epsilon along the bottom."""
+        x = {
+            "field": "epsilon",
+            "type": "ordinal",
+            "scale": {"domain": list(epsilons)},
+            "title": "epsilon (less private \N{RIGHTWARDS ARROW})",
+            "axis": {"labelAngle": 0, "labelOverlap": "greedy"},
+        }
+        look = self._look(points)
+        shared = {"x": x, "xOffset": _dodge(points), "color": look["color"]}
+        y = _quantity("value", scale)
+        layers = [
+            {"mark": {"type": "line", "strokeWidth": 1.5}, "encoding": shared | {"y": y}},
+            {
+                "mark": {"type": "rule", "strokeWidth": 1.5, "opacity": 0.6},
+                "encoding": shared | {"y": _quantity("low", scale), "y2": {"field": "high"}},
+            },
+            _points(shared | look | {"y": y}, points, scale),
+        ]
+        if "real" in points:
+            layers.insert(0, _reference({"y": _quantity("real", scale) | {"aggregate": "mean"}}))
+        return _panels(points, layers, "independent" if scale.own_axes else "shared")
+
+    def dots(self, points: pd.DataFrame, scale: Scale) -> Spec:
+        """A line for each group, for tables that have no epsilon."""
+        y = {
+            "field": "group",
+            "type": "nominal",
+            "sort": None,
+            "title": None,
+            "axis": {"labelLimit": 190, "ticks": False, "domain": False, "labelPadding": 8},
+        }
+        look = self._look(points)
+        shared = {"y": y, "yOffset": _dodge(points), "color": look["color"]}
+        layers = [
+            {
+                "mark": {"type": "rule", "strokeWidth": 1.5, "opacity": 0.6},
+                "encoding": shared | {"x": _quantity("low", scale), "x2": {"field": "high"}},
+            },
+            _points(shared | look | {"x": _quantity("value", scale)}, points, scale),
+        ]
+        step = 16 + 8 * points["source"].nunique()
+        if "real" in points:
+            tick = {"type": "tick", "color": _INK, "thickness": 2, "size": step - 6, "opacity": 1}
+            layers.insert(0, {"mark": tick, "encoding": {"y": y, "x": _quantity("real", scale)}})
+        height = step * points["group"].nunique()
+        return _base(points) | {"width": 560, "height": height, "layer": layers}
+
+    def by_size(self, points: pd.DataFrame, scale: Scale, *, ratio: bool) -> Spec:
+        """A dot for each group, from the smallest to the largest, and a panel for each epsilon."""
+        x = {
+            "field": "rows",
+            "type": "quantitative",
+            "scale": {"type": "log", "nice": False, "padding": 8},
+            "title": "real rows in the group",
+            "axis": {"values": [10**power for power in range(9)], "format": "~s"},
+        }
+        y = _quantity("value", scale)
+        if ratio:
+            y["scale"] = {"type": "log", "domain": RATIO_RANGE, "clamp": True, "nice": False}
+            y["axis"]["values"] = [0.1, 0.3, 1, 3, 10, 30]
+        dots = _points(self._look(points, real=True) | {"x": x, "y": y}, points, scale)
+        dots["mark"] |= {"size": 28, "opacity": 0.65}
+        return _panels(points, [dots, _reference({"y": {"datum": int(ratio)}})], "shared")
+
+    def _look(self, points: pd.DataFrame, *, real: bool = False) -> Spec:
+        shown = {*points["source"], *[REAL_ROWS] * (real or "real" in points)}
+        looks = {source: look for source, look in self._looks.items() if source in shown}
+        return {
+            channel: {
+                "field": "source",
+                "type": "nominal",
+                "scale": {"domain": list(looks), "range": [look[part] for look in looks.values()]},
+                "legend": {"symbolStrokeWidth": 1.5, "symbolOpacity": 1},
+            }
+            for part, channel in enumerate(("color", "shape"))
+        }
+
+
+def _quantity(field: str, scale: Scale) -> Spec:
+    return {
+        "field": field,
+        "type": "quantitative",
+        "title": scale.title,
+        "scale": {"zero": scale.from_zero},
+        "axis": {"format": scale.axis_format, "tickCount": 4},
+    }
+
+
+def _dodge(points: pd.DataFrame) -> Spec:
+    """Set sources a little apart, so that no interval hides another."""
+    scale = {"type": "point", "domain": list(points["source"].unique()), "padding": 3}
+    return {"field": "source", "type": "nominal", "scale": scale}
+
+
+def _reference(encoding: Spec) -> Spec:
+    mark = {"type": "rule", "color": _INK, "strokeDash": [5, 3], "strokeWidth": 1.25}
+    return {"mark": mark, "encoding": encoding}
+
+
+def _points(encoding: Spec, points: pd.DataFrame, scale: Scale) -> Spec:
+    titles = {"value": scale.title, "low": "interval from", "high": "to", "rows": "real rows"}
+    tooltip = []
+    for name in points:
+        tip = {"field": name, "title": titles.get(str(name), name), "type": "nominal"}
+        if name in ("value", "low", "high", "real", "rows"):
+            tip |= {"type": "quantitative", "format": "," if name == "rows" else scale.value_format}
+        tooltip += [tip] * (name != "panel")
+    mark = {"type": "point", "filled": True, "size": 55, "opacity": 1}
+    return {"mark": mark, "encoding": encoding | {"tooltip": tooltip}}
+
+
+def _panels(points: pd.DataFrame, layers: list[Spec], y_axes: str) -> Spec:
+    field = "panel" if "panel" in points else "group"
+    names = list(points[field].unique())
+    columns = min(len(names), 3 if len(names) in (5, 6, 9) else _MOST_COLUMNS)
+    header = {"labelLimit": 230, "labelAnchor": "start", "labelPadding": 4}
+    return _base(points) | {
+        "facet": {
+            "field": field,
+            "type": "nominal",
+            "sort": names,
+            "title": None,
+            "header": header,
+        },
+        "columns": columns,
+        "spacing": 18,
+        "spec": {"width": 380 if columns < 3 else 230, "height": 170, "layer": layers},
+        "resolve": {"scale": {"y": y_axes}, "axis": {"x": "independent", "y": "independent"}},
+    }
+
+
+def _base(points: pd.DataFrame) -> Spec:
+    numbers = dict.fromkeys(points.select_dtypes("number"), "number")
+    # As CSV, the points take a third of the room that JSON would.
+    values = points.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    return {
+        "data": {"values": values, "format": {"type": "csv", "parse": numbers}},
+        "config": _CONFIG,
+    }

@@ -1,0 +1,41 @@
+"""A report's figures as image files."""
+
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+import vl_convert
+
+from sherwood.errors import InputError, unknown
+from sherwood.files import PathLike, atomic
+from sherwood.report.figures import Figure
+
+FORMATS = ("svg", "png")
+_CAPTION_WIDTH = 85
+
+
+def save_figures(figures: Iterable[Figure], folder: PathLike, image_format: str) -> list[Path]:
+    if image_format not in FORMATS:
+        raise unknown("image format", image_format, FORMATS)
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another."
+        ) from error
+    paths = []
+    for figure in figures:
+        # An image travels without its page, so it carries the page's warning.
+        caption = f"{figure.caption} Computed from real rows: not differentially private."
+        subtitle = textwrap.wrap(caption, _CAPTION_WIDTH)
+        title = {"text": figure.title, "subtitle": subtitle, "anchor": "start", "offset": 12}
+        spec = figure.spec | {"title": title, "padding": 12}
+        if image_format == "svg":
+            image = vl_convert.vegalite_to_svg(spec).encode()
+        else:
+            image = vl_convert.vegalite_to_png(spec, scale=2)
+        paths.append(folder / f"{figure.name}.{image_format}")
+        with atomic(paths[-1]) as scratch:
+            scratch.write_bytes(image)
+    return paths

@@ -1,0 +1,225 @@
+"""Which figures a report has, and what each one shows."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from sherwood.audit.evidence import EVERYONE, REAL
+from sherwood.audit.judge import wording
+from sherwood.report.charts import RATIO_RANGE, Charts, Scale, Spec
+from sherwood.report.curves import curve_points
+
+_MOST_PANELS = 20
+_WORST_PANELS = 12
+_FEW_GROUPS = 8
+_MOST_DOTS = 3_000
+_MOST_DATA_BYTES = 2_200_000
+_SCALES = {
+    "share": Scale("share of rows", from_zero=True, own_axes=True),
+    "accuracy": Scale("accuracy", value_format=".1%"),
+    "recall": Scale("recall", value_format=".1%"),
+    "precision": Scale("precision", value_format=".1%"),
+    "mutual_information": Scale("nats", "~g", ".4f", from_zero=True),
+}
+_CAPTIONS = {
+    "share": "How much of the table each group makes up.",
+    "accuracy": "How often a classifier trained on the source is right about real test rows.",
+    "recall": "Of the real test rows in a class, how many the classifier finds.",
+    "precision": "Of the test rows that the classifier puts in a class, how many belong there.",
+    "mutual_information": "How much a row's group says about its class: 0 is nothing. "
+    "These are the counted values, which run high for small tables; the findings allow for that.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    name: str
+    """Safe as a file name."""
+    title: str
+    caption: str
+    spec: Spec
+    detail: bool = False
+    """The page folds it away."""
+
+    @property
+    def narrow(self) -> bool:
+        return self.spec.get("columns") == 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    imbalance: float | None
+    grouping: str | None
+    """`EVERYONE` for the classes, and None for the fidelity of the whole table."""
+    figures: list[Figure]
+
+
+def draw(results: pd.DataFrame, summary: Mapping[str, Any]) -> list[Section]:
+    """Draw everything, with fewer of the groups in each figure if the page would be too heavy."""
+    points = curve_points(results, summary).dropna(subset="value")
+    for thinning in (1, 2, 4, 12):
+        sections = list(_Drawing(summary, thinning).sections(points))
+        specs = [figure.spec for section in sections for figure in section.figures]
+        if sum(len(spec["data"]["values"].encode()) for spec in specs) <= _MOST_DATA_BYTES:
+            break
+    return sections
+
+
+class _Drawing:
+    def __init__(self, summary: Mapping[str, Any], thinning: int) -> None:
+        self._summary, self._thinning = summary, thinning
+        self._target = summary["settings"]["target"]
+        self._charts = Charts([source for source in summary["sources"] if source != REAL])
+        epsilons = {card["epsilon"] for card in summary["scorecards"]} - {None}
+        self._epsilons = [wording.epsilon_label(each) for each in sorted(epsilons, key=float)]
+        self._count = 0
+
+    def sections(self, points: pd.DataFrame) -> Iterator[Section]:
+        points = points.sort_values("epsilon", kind="stable")
+        labels = {each: wording.epsilon_label(each) for each in points["epsilon"].dropna().unique()}
+        points = points.assign(epsilon=points["epsilon"].map(labels))
+        for scene in self._summary["real_sizes"]:
+            self._imbalance = imbalance = scene["imbalance"]
+            here = points[
+                points["imbalance"].isna()
+                if imbalance is None
+                else points["imbalance"] == imbalance
+            ]
+            for grouping in scene["groupings"]:
+                if grouping != self._target:
+                    figures = self._grouping(here[here["grouping"] == grouping], grouping)
+                    yield Section(imbalance=imbalance, grouping=grouping, figures=list(figures))
+            yield Section(imbalance=imbalance, grouping=None, figures=list(self._fidelity()))
+
+    def _grouping(self, points: pd.DataFrame, grouping: str) -> Iterator[Figure]:
+        def select(metric: str, *, by_class: bool) -> pd.DataFrame:
+            rows = points[(points["metric"] == metric) & (points["class"].notna() == by_class)]
+            rows = rows.assign(rows=rows["train" if metric == "share" else "test"])
+            if metric == "mutual_information":
+                return rows.drop(columns="rows").assign(group=f"{grouping} and {self._target}")
+            if grouping == EVERYONE:
+                return rows.assign(group=rows["class"] if by_class else "everyone")
+            if by_class:
+                return rows.assign(group=rows["group"] + " \N{MIDDLE DOT} " + rows["class"])
+            return rows
+
+        if grouping == EVERYONE:
+            yield from self._metric(select("share", by_class=True), f"Share by {self._target}")
+            yield from self._metric(select("recall", by_class=True), f"Recall by {self._target}")
+            precision = select("precision", by_class=True)
+            yield from self._metric(precision, f"Precision by {self._target}", detail=True)
+            yield from self._metric(select("accuracy", by_class=False), "Overall accuracy")
+            return
+        for metric in ("share", "accuracy"):
+            rows = select(metric, by_class=False)
+            many = rows["group"].nunique() > _FEW_GROUPS
+            if many:
+                yield from self._by_size(rows, metric, grouping)
+            yield from self._metric(rows, f"{metric.capitalize()} by {grouping}", detail=many)
+        for metric in ("recall", "precision"):
+            title = f"{metric.capitalize()} by {grouping} and {self._target}"
+            yield from self._metric(select(metric, by_class=True), title, detail=True)
+        title = f"Mutual information of {grouping} and {self._target}"
+        yield from self._metric(select("mutual_information", by_class=False), title)
+
+    def _metric(
+        self, points: pd.DataFrame, title: str, *, detail: bool = False
+    ) -> Iterator[Figure]:
+        if points.empty:
+            return
+        metric, groups = points["metric"].iloc[0], points["group"].nunique()
+        caption = _CAPTIONS[metric]
+        if groups > max(_MOST_PANELS // self._thinning, 2):
+            kept = _furthest(points).index[: max(_WORST_PANELS // self._thinning, 2)]
+            points = pd.concat([points[points["group"] == group] for group in kept])
+            caption += f" Shown are the {len(kept)} of {groups:,} furthest from the real figure."
+        spec = self._along_epsilon(points, _SCALES[metric])
+        yield self._figure(title, caption, spec, detail=detail)
+
+    def _by_size(self, points: pd.DataFrame, metric: str, grouping: str) -> Iterator[Figure]:
+        points = points[points["train"] > 0]
+        if metric == "share":
+            title, scale = "Size", Scale("times its real share", "~g", ".2f")
+            values = points["value"] / points["real"]
+            caption = (
+                "Each dot is a group. Dots above the line on the left are small groups inflated "
+                "(Robin Hood); below it, small groups shrunk (Matthew). Those under "
+                f"{RATIO_RANGE[0]} or over {RATIO_RANGE[1]} times their share sit on the edge."
+            )
+        else:
+            title, scale = "Accuracy", Scale("change in accuracy", "+~%", "+.1%")
+            values = points["value"] - points["real"]
+            caption = (
+                "Each dot is a group. Below the line, it is served worse than by a classifier "
+                "trained on the real rows. The smallest groups scatter by chance alone."
+            )
+        groups = points["group"].nunique()
+        most = max(_MOST_DOTS // self._thinning * groups // max(len(points), 1), 1)
+        if groups > most:
+            points = points[points["group"].isin(_furthest(points).index[:most])]
+            caption += f" Shown are the {most:,} of {groups:,} furthest from the real figure."
+        points = points.assign(value=values, rows=points["train"])
+        if self._epsilons:
+            panel = points["epsilon"].where(
+                points["epsilon"] == "no DP", "epsilon " + points["epsilon"]
+            )
+            shown = points[["group", "rows", "source", "epsilon", "value"]].assign(panel=panel)
+        else:
+            shown = points[["group", "rows", "source", "value"]].assign(panel=points["source"])
+        if not shown.empty:
+            spec = self._charts.by_size(shown, scale, ratio=metric == "share")
+            yield self._figure(f"{title} against real size, by {grouping}", caption, spec)
+
+    def _fidelity(self) -> Iterator[Figure]:
+        records = [
+            (
+                title,
+                each["source"],
+                each["epsilon"],
+                part["mean"],
+                *(part["interval"] or [None] * 2),
+            )
+            for key, title in (("columns", "Single columns"), ("pairs", "Pairs of columns"))
+            for each in self._summary["fidelity"]
+            if each["imbalance"] == self._imbalance and (part := each[key])
+        ]
+        if not records:
+            return
+        points = pd.DataFrame(
+            records, columns=["group", "source", "epsilon", "value", "low", "high"]
+        )
+        points = points.astype({"low": float, "high": float})
+        points["epsilon"] = points["epsilon"].map(wording.epsilon_label, na_action="ignore")
+        yield self._figure(
+            "Distance from the real table",
+            "The share of rows that would have to change for the counts to match, on average: "
+            "0 is a perfect match. Numbers are compared in ten equal bins.",
+            self._along_epsilon(points, Scale("total variation distance", "~g", ".3f", True)),
+        )
+
+    def _along_epsilon(self, points: pd.DataFrame, scale: Scale) -> Spec:
+        order = ["group", "rows", "source", "epsilon", "value", "low", "high", "real"]
+        points = points[[name for name in order if name in points]]
+        if self._epsilons:
+            return self._charts.curves(points, scale, self._epsilons)
+        return self._charts.dots(points.drop(columns="epsilon"), scale)
+
+    def _figure(self, title: str, caption: str, spec: Spec, *, detail: bool = False) -> Figure:
+        if self._imbalance is not None:
+            title += f", minority at {wording.percent(self._imbalance)}"
+        self._count += 1
+        words = "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:80]
+        name = f"{self._count:02}-{words}"
+        return Figure(name=name, title=title, caption=caption, spec=spec, detail=detail)
+
+
+def _furthest(points: pd.DataFrame) -> pd.Series:
+    """Order groups by their distance from the real figure, discounting those with few rows."""
+    distance = (points["value"] - points["real"]).abs()
+    if points["metric"].iloc[0] == "share":
+        distance = (distance / (points["value"] + points["real"])).fillna(0)
+    weighed = distance * points["rows"] / (points["rows"] + 50)
+    return weighed.groupby(points["group"]).mean().sort_values(ascending=False, kind="stable")
