@@ -3,6 +3,24 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+CategoryType: TypeAlias = Literal["string", "integer", "number", "boolean"]
+NumericType: TypeAlias = Literal["integer", "number", "date", "datetime", "time"]
+CALENDAR_TYPES = ("date", "datetime", "time")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spelling:
+    """How a numeric column is written as text."""
+
+    format: str = ""
+    """A pattern such as %d/%m/%Y for dates and times. Empty for ISO 8601."""
+    decimal: str = "."
+    thousands: str = ""
+    prefix: str = ""
+    suffix: str = ""
+    places: int = 0
+    """The fewest decimals written: 2 pads 3.5 to 3.50."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Categorical:
@@ -12,6 +30,10 @@ class Categorical:
     categories: tuple[str, ...]
     missing: tuple[str, ...] = ()
     """Marks of a gap, the first of which is written. With none, the column allows no gaps."""
+    type: CategoryType = "string"
+    """What the categories are in a typed table. A boolean's are false, then true."""
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Other spellings, each with the category that it is read as."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +41,7 @@ class Numeric:
     """A point on a line. Dates count days, and times seconds, from 1970-01-01 00:00."""
 
     name: str
-    type: Literal["integer", "number", "date", "datetime", "time"] = "integer"
+    type: NumericType = "integer"
     minimum: float
     maximum: float
     decimals: int = 0
@@ -32,6 +54,7 @@ class Numeric:
     bins: int | None = None
     """Equal bins for this column, in place of the generator's own number."""
     missing: tuple[str, ...] = ()
+    spelling: Spelling = Spelling()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +66,18 @@ class Omitted:
 
 @dataclass(frozen=True, kw_only=True)
 class Undeclared:
-    """A column known by name alone. An audit reads its domain from the rows; a release pays."""
+    """A column with no domain yet. An audit reads the rest from the rows; a release pays."""
 
     name: str
+    type: NumericType | Literal["string"] | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    missing: tuple[str, ...] = ()
+    """Marks of a gap, besides the usual ones."""
+    required: bool = False
+    spelling: Spelling | None = None
+    bands: tuple[float, ...] = ()
+    bins: int | None = None
 
 
 Column: TypeAlias = Categorical | Numeric

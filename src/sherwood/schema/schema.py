@@ -1,9 +1,15 @@
 """A table's columns, in order."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from sherwood.errors import SettingsError, unknown
+from sherwood.errors import InputError, SettingsError, unknown
+from sherwood.files import PathLike, write_text
 from sherwood.schema.columns import Categorical, Column, Field, Numeric
+from sherwood.schema.writing import editable_json, write_document
 
 
 @dataclass(frozen=True)
@@ -11,6 +17,47 @@ class Schema:
     fields: tuple[Field, ...]
     read_from_rows: bool = False
     """True of a draft, which holds real extremes and rare values and so is not public."""
+    separator: str | None = None
+    """What separates cells in the table's own file, if that is text."""
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Schema":
+        """Read a Frictionless Table Schema from a JSON file."""
+        try:
+            return cls.from_dict(json.loads(Path(path).read_bytes()))
+        except OSError as error:
+            raise InputError(
+                f"Cannot read the schema {path}: {error.strerror}. Check its name."
+            ) from error
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not JSON: {error}. Mend it, or draft it again with `sherwood schema`."
+            ) from error
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Schema":
+        # Imported here so that workers, which only pass schemas around, never load pydantic.
+        from sherwood.schema.reading import read_document
+
+        return cls(*read_document(document))
+
+    def to_dict(self) -> dict[str, Any]:
+        return write_document(self.fields, self.read_from_rows, self.separator)
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, editable_json(self.to_dict()) + "\n")
+
+    def allowing_gaps(self, names: Collection[str]) -> "Schema":
+        """Return a schema in which these columns allow gaps. Existing `Values` stay valid."""
+        fields = [
+            replace(field, missing=field.missing or ("",))
+            if isinstance(field, Categorical | Numeric) and field.name in names
+            else field
+            for field in self.fields
+        ]
+        return replace(self, fields=tuple(fields))
 
     @property
     def columns(self) -> tuple[Column, ...]:

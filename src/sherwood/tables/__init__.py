@@ -1,1 +1,1 @@
-"""Files to DataFrames and back."""
+"""Files and DataFrames to text, text to values, and back."""

@@ -1,0 +1,108 @@
+"""The shape of a schema file: Frictionless Table Schema, with Sherwood's keys under `sherwood`."""
+
+import difflib
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+from pydantic.alias_generators import to_camel
+
+from sherwood.errors import listed
+from sherwood.limits import MOST_BINS, MOST_CATEGORIES, MOST_COLUMNS, MOST_DECIMALS
+
+Point: TypeAlias = float | str
+Points: TypeAlias = Annotated[list[Point], Field(max_length=MOST_BINS)]
+Listing: TypeAlias = Annotated[list[Any], Field(max_length=MOST_CATEGORIES)]
+Decimals: TypeAlias = Annotated[int, Field(ge=0, le=MOST_DECIMALS)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
+
+    open_to_other_tools: ClassVar[bool] = True
+    belongs_elsewhere: ClassVar[dict[str, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_slips(cls, given: Any) -> Any:
+        """Other tools' keys pass, but a misspelt key of ours would silently change a release."""
+        if not isinstance(given, dict):
+            raise ValueError("it should be an object, in { }")
+        known = [to_camel(name) for name in cls.model_fields]
+        for key in map(str, given):
+            if key in cls.belongs_elsewhere:
+                raise ValueError(f"{key!r} belongs inside {cls.belongs_elsewhere[key]!r}")
+            if key in known:
+                continue
+            if near := difflib.get_close_matches(key, known, n=1, cutoff=0.8):
+                raise ValueError(f"there is no key {key!r}. Did you mean {near[0]!r}?")
+            if not cls.open_to_other_tools:
+                raise ValueError(f"there is no key {key!r}. Choose from {listed(known)}")
+        return given
+
+
+class Constraints(_Part):
+    open_to_other_tools = False
+
+    required: StrictBool = False
+    enum: Listing | None = None
+    minimum: Point | None = None
+    maximum: Point | None = None
+    exclusive_minimum: Point | None = None
+    exclusive_maximum: Point | None = None
+    unique: Any = None
+    pattern: Any = None
+    min_length: Any = None
+    max_length: Any = None
+    json_schema: Any = None
+
+
+class FieldExtras(_Part):
+    open_to_other_tools = False
+
+    omit: StrictBool = False
+    aliases: dict[str, str] = {}
+    decimals: Decimals | None = None
+    spikes: Points = []
+    cuts: Points = []
+    bands: Points = []
+    bins: Annotated[int, Field(ge=1, le=MOST_BINS)] | None = None
+    places: Decimals = 0
+    prefix: str = ""
+    suffix: str = ""
+
+
+class FieldEntry(_Part):
+    belongs_elsewhere = {
+        **dict.fromkeys(("required", "enum", "minimum", "maximum", "min", "max"), "constraints"),
+        **dict.fromkeys(FieldExtras.model_fields, "sherwood"),
+    }
+
+    name: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+    type: Literal[
+        "string", "integer", "number", "boolean", "date", "datetime", "time", "year", "any",
+        "yearmonth", "duration", "object", "array", "list", "geopoint", "geojson",
+    ] = "any"  # fmt: skip
+    format: str = "default"
+    missing_values: Listing | None = None
+    categories: Listing | None = None
+    categories_ordered: Any = None
+    true_values: Annotated[list[str], Field(min_length=1)] = ["true", "1"]
+    false_values: Annotated[list[str], Field(min_length=1)] = ["false", "0"]
+    decimal_char: Literal[".", ","] | None = None
+    group_char: Literal["", ".", ",", " ", "'", "\u00a0", "\u202f"] = ""
+    constraints: Constraints = Constraints()
+    sherwood: FieldExtras = FieldExtras()
+
+
+class TableExtras(_Part):
+    open_to_other_tools = False
+
+    version: Annotated[int, Field(ge=1)] = 1
+    read_from_rows: StrictBool = False
+    separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+
+
+class Document(_Part):
+    fields: Annotated[list[FieldEntry], Field(min_length=1, max_length=MOST_COLUMNS)]
+    missing_values: Listing = [""]
+    sherwood: TableExtras = TableExtras()

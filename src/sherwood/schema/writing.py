@@ -1,0 +1,97 @@
+"""Fields to a Frictionless Table Schema."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from sherwood.schema.columns import (
+    CALENDAR_TYPES,
+    Categorical,
+    Field,
+    Numeric,
+    Omitted,
+    Spelling,
+    Undeclared,
+)
+from sherwood.schema.moments import to_iso
+
+FORMAT_VERSION = 1
+_LINE_WIDTH = 100
+
+
+def write_document(
+    fields: Sequence[Field], read_from_rows: bool, separator: str | None
+) -> dict[str, Any]:
+    own = {"version": FORMAT_VERSION, "readFromRows": read_from_rows, "separator": separator}
+    return _pruned({"sherwood": own, "fields": [_pruned(_field(field)) for field in fields]})
+
+
+def editable_json(node: Any, indent: str = "") -> str:
+    """Indent JSON, but keep on one line whatever fits there."""
+    flat = json.dumps(node, ensure_ascii=False)
+    if len(indent) + len(flat) <= _LINE_WIDTH or not isinstance(node, dict | list):
+        return flat
+    inner = indent + "  "
+    if isinstance(node, list):
+        ends, lines = "[]", [editable_json(item, inner) for item in node]
+    else:
+        ends = "{}"
+        lines = [f"{editable_json(key)}: {editable_json(node[key], inner)}" for key in node]
+    return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"
+
+
+def _field(field: Field) -> dict[str, Any]:
+    if isinstance(field, Omitted):
+        return {"name": field.name, "sherwood": {"omit": True}}
+    required = field.required if isinstance(field, Undeclared) else not field.missing
+    domain = _categories(field) if isinstance(field, Categorical) else _line(field)
+    domain["constraints"] = {"required": required or None, **domain.get("constraints", {})}
+    marks = list(field.missing) or None
+    return {"name": field.name, "type": field.type, "missingValues": marks, **domain}
+
+
+def _categories(column: Categorical) -> dict[str, Any]:
+    if column.type == "boolean":
+        false, true = (
+            [category, *(alias for alias, meant in column.aliases if meant == category)]
+            for category in column.categories
+        )
+        return {"falseValues": false, "trueValues": true}
+    listed = [int(text) if column.type == "integer" else text for text in column.categories]
+    return {"constraints": {"enum": listed}, "sherwood": {"aliases": dict(column.aliases)}}
+
+
+def _line(field: Numeric | Undeclared) -> dict[str, Any]:
+    def point(value: float | None) -> str | float | None:
+        if value is None:
+            return None
+        if field.type in CALENDAR_TYPES:
+            return to_iso(value, field.type)
+        return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
+
+    spelling = field.spelling or Spelling()
+    own: dict[str, Any] = {}
+    if isinstance(field, Numeric):
+        own["decimals"] = field.decimals if field.decimals or field.type == "number" else None
+        own["spikes"] = [point(spike) for spike in field.spikes] or None
+        own["cuts"] = [point(cut) for cut in field.cuts] or None
+    return {
+        "format": spelling.format or None,
+        "decimalChar": spelling.decimal if spelling.decimal != "." else None,
+        "groupChar": spelling.thousands or None,
+        "constraints": {"minimum": point(field.minimum), "maximum": point(field.maximum)},
+        "sherwood": {
+            **own,
+            "bands": [point(band) for band in field.bands] or None,
+            "bins": field.bins,
+            "places": spelling.places or None,
+            "prefix": spelling.prefix or None,
+            "suffix": spelling.suffix or None,
+        },
+    }
+
+
+def _pruned(node: dict[str, Any]) -> dict[str, Any]:
+    """Drop the keys that say nothing."""
+    inner = {key: _pruned(item) if isinstance(item, dict) else item for key, item in node.items()}
+    return {key: item for key, item in inner.items() if item is not None and item != {}}

@@ -1,0 +1,47 @@
+"""Values as typed columns, for DataFrames, Parquet and Excel."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sherwood.arrays import Floats, Values
+from sherwood.schema.columns import CALENDAR_TYPES, Categorical, Column
+from sherwood.schema.schema import Schema
+from sherwood.tables.dates import as_datetimes
+
+
+def to_arrow(schema: Schema, values: Values) -> pa.Table:
+    arrays = [typed_array(values[:, at], column) for at, column in enumerate(schema.columns)]
+    return pa.table(arrays, names=list(schema.names))
+
+
+def to_frame(schema: Schema, values: Values) -> pd.DataFrame:
+    """Return typed columns. Integers and booleans are nullable where the schema allows gaps."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    series = {
+        column.name: array.to_pandas(
+            types_mapper=nullable.get if column.missing else None, date_as_object=False
+        )
+        for column, array in zip(schema.columns, to_arrow(schema, values).columns, strict=True)
+    }
+    return pd.DataFrame(series)
+
+
+def typed_array(values: Floats, column: Column) -> pa.Array:
+    gaps = np.isnan(values)
+    if isinstance(column, Categorical):
+        positions = pa.array(np.where(gaps, 0, values).astype(np.int32), mask=gaps)
+        return _categories(column).take(positions)
+    if column.type in CALENDAR_TYPES:
+        kind = {"date": pa.date32(), "time": pa.time64("us")}.get(column.type, pa.timestamp("us"))
+        return pa.array(as_datetimes(values, column.type), mask=gaps).cast(kind)
+    if column.type == "integer" and max(-column.minimum, column.maximum) < 2**63:
+        return pa.array(np.where(gaps, 0, values).astype(np.int64), mask=gaps)
+    return pa.array(np.ascontiguousarray(values), mask=gaps)
+
+
+def _categories(column: Categorical) -> pa.Array:
+    if column.type == "boolean":
+        return pa.array([False, True])
+    texts = pa.array(column.categories, pa.string())
+    return texts.cast({"integer": pa.int64(), "number": pa.float64()}.get(column.type, pa.string()))

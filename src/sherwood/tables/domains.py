@@ -1,0 +1,111 @@
+"""Building a column from what was found out about it, in an audit or in a release."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+import numpy as np
+
+from sherwood.schema.columns import (
+    Categorical,
+    CategoryType,
+    Numeric,
+    NumericType,
+    Spelling,
+    Undeclared,
+)
+
+SPIKE_SHARE = 0.2
+FEW_VALUES = 20
+"""A column with no more values than this has a bin for each, and needs no spike or cut."""
+
+_PEOPLE = "patient|person|customer|client|user|subject|member|employee|student|participant"
+_IDENTIFIER = re.compile(r"\b(id|uid|uuid|guid|key|nbr|ssn|mrn|index|unnamed)\b|\w (no|number)$")
+_PERSON = re.compile(rf"^({_PEOPLE}) ?(id|nbr|no|num|number|key|code)$|^(ssn|mrn)$")
+_CODE = re.compile(
+    r"\b(code|cd|type|status|class|category|zip|zipcode|postcode|race|sex|gender|ethnicity"
+    r"|region|state|county|country|label)\b"
+)
+
+
+def role_of(name: str) -> Literal["person", "identifier", "code"] | None:
+    """Say what a column's name suggests. An `identifier` with few values is a code."""
+    words = re.sub(r"[\W_]+", " ", re.sub(r"([a-z])([A-Z])", r"\1 \2", name)).strip().lower()
+    if _PERSON.search(words):
+        return "person"
+    return "identifier" if _IDENTIFIER.search(words) else "code" if _CODE.search(words) else None
+
+
+def categorical(field: Undeclared, texts: Iterable[str], marks: Collection[str]) -> Categorical:
+    categories = tuple(sorted(texts, key=_natural))
+    kind: CategoryType = "string"
+    if field.type != "string" and categories:
+        if [text.lower() for text in categories] == ["false", "true"]:
+            kind = "boolean"
+        elif all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text) for text in categories):
+            kind, categories = "integer", tuple(sorted(categories, key=int))
+        elif field.type == "number":
+            kind = "number"
+    missing = _missing(field, marks) or (() if categories else ("",))
+    return Categorical(name=field.name, categories=categories, missing=missing, type=kind)
+
+
+def numeric(
+    field: Undeclared,
+    type: NumericType,
+    spelling: Spelling,
+    decimals: int,
+    bounds: tuple[float, float],
+    *,
+    spikes: Iterable[float],
+    cuts: Iterable[float],
+    marks: Collection[str],
+) -> Numeric:
+    """Put what was found on the column's grid, within whatever the field declares."""
+    if type in ("integer", "number"):
+        type = (
+            field.type
+            if field.type in ("integer", "number")
+            else "number"
+            if decimals
+            else "integer"
+        )
+    decimals = 0 if type in ("integer", "date") else decimals
+    low, high = (round(float(bound), decimals) + 0.0 for bound in bounds)
+    if field.minimum is not None:
+        low, high = field.minimum, max(high, field.minimum)
+    if field.maximum is not None:
+        low, high = min(low, field.maximum), field.maximum
+    coarse = (high - low) * 10.0**decimals < FEW_VALUES
+
+    def on_grid(points: Iterable[float]) -> list[float]:
+        return [] if coarse else sorted({round(float(x), decimals) + 0.0 for x in points})
+
+    return Numeric(
+        name=field.name,
+        type=type,
+        minimum=low,
+        maximum=high,
+        decimals=decimals,
+        spikes=tuple(x for x in on_grid(spikes) if low <= x <= high),
+        cuts=tuple(x for x in on_grid(cuts) if low < x <= high),
+        bands=field.bands,
+        bins=field.bins,
+        missing=_missing(field, marks),
+        spelling=spelling,
+    )
+
+
+def has_holes(numbers: np.ndarray) -> bool:
+    """Tell whether distinct whole numbers skip some, as codes such as 1, 2 and 9 do."""
+    return bool(np.ptp(numbers) >= len(numbers))
+
+
+def _missing(field: Undeclared, marks: Collection[str]) -> tuple[str, ...]:
+    return () if field.required or not marks else tuple(dict.fromkeys([*marks, *field.missing]))
+
+
+def _natural(text: str) -> tuple[list[str], str]:
+    """Sort [5-10) before [10-20)."""
+    pieces = re.split(r"([0-9]+)", text.casefold())
+    return [piece.zfill(20) if at % 2 else piece for at, piece in enumerate(pieces)], text

@@ -1,0 +1,83 @@
+"""From the forms of a column's cells to its spelling.
+
+An audit passes exact counts of the forms, and a release noisy ones.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from sherwood.errors import InputError
+from sherwood.schema.columns import CALENDAR_TYPES, NumericType, Spelling
+from sherwood.tables.dates import ISO
+from sherwood.tables.forms import Form, ordered
+
+_Part = TypeVar("_Part")
+
+
+def commonest(forms: Mapping[Form, int], part: Callable[[Form], _Part]) -> _Part | None:
+    """Return the value of a part that most cells have, among those that have one."""
+    votes: Counter[_Part] = Counter()
+    for form in sorted(forms):
+        if part(form):
+            votes[part(form)] += forms[form]
+    return max(votes, key=votes.__getitem__, default=None)
+
+
+def proven_decimal(forms: Mapping[Form, int]) -> str | None:
+    return commonest(forms, lambda form: form.decimal.strip("?"))
+
+
+def number_spelling(
+    name: str, forms: Mapping[Form, int], told: str | None, likely: str | None, semicolons: bool
+) -> Spelling:
+    """Settle the decimal mark: by the user's word, the column's own proof, or what is likely."""
+    forms = {form: count for form, count in forms.items() if form.kind == "number"}
+    doubtful = commonest(forms, lambda form: form.thousands if form.decimal == "?" else "")
+    decimal = told or proven_decimal(forms) or (likely if doubtful else ".")
+    if decimal is None and (doubtful == "," or semicolons):
+        raise InputError(
+            f"Column {name!r} holds numbers like 1{doubtful}234, in which {doubtful!r} could mark "
+            "decimals or thousands. Name the decimal mark with --decimal . or --decimal ,"
+        )
+    decimal = decimal or "."
+    thousands = commonest(forms, lambda form: form.thousands.replace(decimal, "")) or ""
+    places = [3 if form.thousands == decimal else form.places for form in forms]
+    unit = commonest(forms, lambda form: (form.prefix, form.suffix)) or ("", "")
+    return Spelling(
+        decimal=decimal,
+        thousands=thousands,
+        prefix=unit[0],
+        suffix=unit[1],
+        places=min(places, default=0),
+    )
+
+
+def moment_spelling(
+    name: str, forms: Mapping[Form, int], told: str | None, likely: str | None
+) -> tuple[NumericType, Spelling]:
+    """Return the type and the spelling of a column of dates or times."""
+    forms = {form: count for form, count in forms.items() if form.kind in CALENDAR_TYPES}
+    kind: NumericType = "date"
+    if commonest(forms, lambda form: form.kind) == "time":
+        kind = "time"
+    elif any(form.kind == "datetime" for form in forms):
+        kind = "datetime"
+    fitting = {form: count for form, count in forms.items() if form.kind == kind}
+    # A typed table drops the fraction of a whole second, so the finest spelling is the column's.
+    fine = {form: count for form, count in fitting.items() if form.places}
+    pattern = commonest(fine or fitting, lambda form: form.pattern) or ISO[kind]
+    if "%1" in pattern:
+        order = told or commonest(forms, lambda form: form.order)
+        order = order or ("dmy" if "%1.%2" in pattern else likely)
+        if order is None:
+            raise InputError(
+                f"Column {name!r} holds dates like 01/02/2024, in which the day could come first "
+                "or second. Say which with --date-order dmy or --date-order mdy."
+            )
+        pattern = ordered(pattern, order)
+    if any(form.unpadded for form in forms) and not pattern.startswith("%Y-"):
+        for letter in "dmHI":
+            pattern = pattern.replace(f"%{letter}", f"%-{letter}")
+    places = max((form.places for form in fine), default=0)
+    return kind, Spelling(format="" if pattern == ISO[kind] else pattern, places=places)

@@ -1,0 +1,123 @@
+"""A table as text, each distinct cell held once so that it is parsed once."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sherwood.arrays import Ints, Mask
+from sherwood.errors import InputError
+from sherwood.limits import MOST_CELLS, MOST_COLUMNS, MOST_ROWS
+
+Texts: TypeAlias = pa.LargeStringArray
+TEXT = pa.large_string()
+
+
+def as_texts(cells: Sequence[str]) -> Texts:
+    return pa.array(cells, TEXT)
+
+
+def as_mask(flags: pa.Array) -> Mask:
+    mask: Mask = flags.to_numpy(zero_copy_only=False)
+    return mask
+
+
+def matching(texts: Texts, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(texts, pattern))
+
+
+def among(texts: Texts, wanted: Sequence[str]) -> Mask:
+    return as_mask(pc.is_in(texts, as_texts(wanted)))
+
+
+def joined(*parts: Texts | str, separator: str = "") -> Texts:
+    typed = (pa.scalar(p, TEXT) if isinstance(p, str) else p for p in (*parts, separator))
+    return pc.binary_join_element_wise(*typed)
+
+
+def rewritten(texts: Texts, where: Mask, rewrite: Callable[[str], str]) -> Texts:
+    """Pass the few texts that need it through Python."""
+    if not where.any():
+        return texts
+    changed = as_texts([rewrite(text) for text in texts.filter(where).to_pylist()])
+    return pc.replace_with_mask(texts, pa.array(where), changed)
+
+
+def normalised(texts: Texts, form: str) -> Texts:
+    foreign = ~as_mask(pc.string_is_ascii(texts))
+    return rewritten(texts, foreign, lambda text: unicodedata.normalize(form, text))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    texts: Texts
+    """The distinct cells, without the spaces around them. Every one is in some row."""
+    index: Ints
+    """Each row's position in `texts`."""
+
+    @classmethod
+    def of(cls, chunks: Sequence[pa.DictionaryArray]) -> "TextColumn":
+        """Join runs of rows, each with a dictionary of its own."""
+        entries = pa.concat_arrays([as_texts([]), *(chunk.dictionary for chunk in chunks)])
+        distinct = pc.utf8_trim_whitespace(normalised(entries, "NFC")).dictionary_encode()
+        positions = distinct.indices.to_numpy()
+        index, start = [positions[:0]], 0
+        for chunk in chunks:
+            index.append(positions[start:][chunk.indices.to_numpy()])
+            start += len(chunk.dictionary)
+        return cls(distinct.dictionary, _narrow(np.concatenate(index), len(distinct.dictionary)))
+
+    @classmethod
+    def stacked(cls, columns: Sequence["TextColumn"]) -> "TextColumn":
+        if len(columns) == 1:
+            return columns[0]
+        return cls.of([pa.DictionaryArray.from_arrays(c.index, c.texts) for c in columns])
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each text."""
+        return np.bincount(self.index, minlength=len(self.texts))
+
+    def keeping(self, rows: Mask) -> "TextColumn":
+        index = self.index[rows]
+        used = np.bincount(index, minlength=len(self.texts)) > 0
+        return TextColumn(self.texts.filter(used), _narrow(np.cumsum(used) - 1, used.sum())[index])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextTable:
+    name: str
+    columns: dict[str, TextColumn]
+    separator: str | None = None
+    has_header: bool = True
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).index)
+
+    def keeping(self, rows: Mask) -> "TextTable":
+        if rows.all():
+            return self
+        return replace(self, columns={n: c.keeping(rows) for n, c in self.columns.items()})
+
+    def noting(self, *notes: str) -> "TextTable":
+        return replace(self, notes=self.notes + notes)
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    for size, most, unit, advice in (
+        (columns, MOST_COLUMNS, "columns", "Keep the columns that you need"),
+        (rows, MOST_ROWS, "rows", "Use a sample of it"),
+        (rows * columns, MOST_CELLS, "cells", "Use fewer rows or columns"),
+    ):
+        if size > most:
+            raise InputError(f"{name} is past Sherwood's limit of {most:,} {unit}. {advice}.")
+
+
+def _narrow(index: Ints, size: int) -> Ints:
+    return index.astype(np.int8 if size <= 2**7 else np.int16 if size <= 2**15 else np.int32)
