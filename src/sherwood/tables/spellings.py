@@ -8,11 +8,13 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from sherwood.errors import InputError
+from sherwood.limits import MOST_DECIMALS
 from sherwood.schema.columns import CALENDAR_TYPES, NumericType, Spelling
 from sherwood.tables.dates import ISO
 from sherwood.tables.forms import Form, ordered
 
 _Part = TypeVar("_Part")
+_FIXED_SHARE = 0.97
 
 
 def commonest(forms: Mapping[Form, int], part: Callable[[Form], _Part]) -> _Part | None:
@@ -42,14 +44,17 @@ def number_spelling(
         )
     decimal = decimal or "."
     thousands = commonest(forms, lambda form: form.thousands.replace(decimal, "")) or ""
-    places = [3 if form.thousands == decimal else form.places for form in forms]
+    places: Counter[int] = Counter()
+    for form, count in forms.items():
+        places[3 if form.thousands == decimal else form.places] += count
+    fixed = [number for number, count in places.items() if count >= _FIXED_SHARE * places.total()]
     unit = commonest(forms, lambda form: (form.prefix, form.suffix)) or ("", "")
     return Spelling(
         decimal=decimal,
         thousands=thousands,
         prefix=unit[0],
         suffix=unit[1],
-        places=min(places, default=0),
+        places=min([*fixed, MOST_DECIMALS]) if fixed else 0,
     )
 
 

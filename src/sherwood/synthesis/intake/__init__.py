@@ -2,15 +2,25 @@
 
 from sherwood.synthesis.intake.conditions import parse_cell
 from sherwood.synthesis.intake.openly import Loaded, LoadedTable, load_tables
+from sherwood.synthesis.intake.privately import (
+    Discovered,
+    PrivateInput,
+    discovery_for_audit,
+    load_private,
+)
 from sherwood.tables.arrow import to_frame
 from sherwood.tables.reading import Source
 from sherwood.tables.writing import check_output_format, write_values
 
 __all__ = [
+    "Discovered",
     "Loaded",
     "LoadedTable",
+    "PrivateInput",
     "Source",
     "check_output_format",
+    "discovery_for_audit",
+    "load_private",
     "load_tables",
     "parse_cell",
     "to_frame",

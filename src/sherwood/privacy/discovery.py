@@ -1,0 +1,213 @@
+"""Find the domains of undeclared columns under DP.
+
+Nothing here sees a row. Every decision rests on a column's name or on a `Probe`'s noisy answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints
+from sherwood.errors import FitError, listed
+from sherwood.limits import LARGEST_NUMBER, MOST_CATEGORIES
+from sherwood.privacy.budget import Ledger
+from sherwood.privacy.discovery_bounds import find_bounds
+from sherwood.privacy.discovery_probe import Probe, charge_discovery
+from sherwood.privacy.noise import NoiseSource
+from sherwood.schema.columns import (
+    CALENDAR_TYPES,
+    Column,
+    NumericType,
+    Omitted,
+    Spelling,
+    Undeclared,
+)
+from sherwood.tables.cells import parse_line
+from sherwood.tables.domains import (
+    FEW_VALUES,
+    SPIKE_SHARE,
+    categorical,
+    has_holes,
+    numeric,
+    role_of,
+)
+from sherwood.tables.forms import CATEGORY_GAPS, Form, gap_marks
+from sherwood.tables.numbers import decimals_of
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.spellings import moment_spelling, number_spelling
+from sherwood.tables.text import TextColumn, as_texts
+
+_GAP, _WORD, _CODE, _INTEGER, _NUMBER, _MOMENT = range(6)
+_CLEAR = 3.5
+"""A noisy count shows that something is there when it is this many deviations above 0."""
+_LIKELY = 2.5
+"""Enough to allow gaps: a needless gap costs less than rows left out."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    field: Column | Omitted
+    note: str | None = None
+
+
+def discover(
+    columns: Sequence[tuple[Undeclared, TextColumn]],
+    *,
+    modelled: int,
+    options: ReadOptions,
+    semicolons: bool,
+    rows_per_person: int,
+    ledger: Ledger,
+    noise: NoiseSource,
+) -> list[Finding]:
+    """Find each column's domain. `modelled` counts them together with the declared ones."""
+    budget = charge_discovery(ledger, len(columns), modelled)
+    findings = {
+        field.name: _Search(
+            field, Probe(cells, field.missing, budget, noise, rows_per_person), options, semicolons
+        ).run()
+        for field, cells in columns
+    }
+    if lost := [name for name, finding in findings.items() if finding is None]:
+        raise FitError(
+            f"The budget is too small to find the values of column {listed(lost)}. In a --schema "
+            'file, give each one its "constraints": a "minimum" and a "maximum", or an "enum" of '
+            'its categories. Or leave it out with "sherwood": {"omit": true}, or raise --epsilon.'
+        )
+    return [finding for finding in findings.values() if finding]
+
+
+def _kind_of(form: Form) -> int:
+    if form.kind == "number":
+        return _INTEGER if form == Form("number") else _NUMBER
+    return {"gap": _GAP, "word": _WORD, "code": _CODE}.get(form.kind, _MOMENT)
+
+
+class _Search:
+    def __init__(
+        self, field: Undeclared, probe: Probe, options: ReadOptions, semicolons: bool
+    ) -> None:
+        self._field, self._probe = field, probe
+        self._options, self._semicolons = options, semicolons
+        self._role = role_of(field.name)
+
+    def run(self) -> Finding | None:
+        field, probe = self._field, self._probe
+        if field.type == "string":
+            return self._words(probe.common_texts(0.8))
+        kinds = probe.count_forms(_kind_of, 6, 0.1)
+        clear = kinds > _CLEAR * probe.scale
+        numbers = kinds[_INTEGER] + kinds[_NUMBER]
+        if field.type:
+            dated = field.type in CALENDAR_TYPES
+        elif clear[_CODE] or max(numbers, kinds[_MOMENT]) <= max(kinds[_WORD], 2 * probe.scale):
+            return self._words(probe.common_texts(0.8))
+        else:
+            dated = kinds[_MOMENT] > numbers
+        plain = not dated and kinds[_NUMBER] <= min(_LIKELY * probe.scale, kinds[_INTEGER])
+        forms = {} if plain or field.spelling else probe.common_forms(0.2)
+        units = {form.suffix for form in forms if form.suffix.strip().isalpha()}
+        if not field.type and len(units) > 1:
+            return self._words(probe.common_texts(0.8))
+        type, spelling = self._spelling(forms, dated)
+        words = 0 if field.type or not clear[_WORD] else int(kinds[_WORD])
+        return self._line(type, spelling, plain and field.type != "number", words)
+
+    def _spelling(self, forms: dict[Form, int], dated: bool) -> tuple[NumericType, Spelling]:
+        field, options = self._field, self._options
+        type: NumericType = "number"
+        if field.spelling:
+            spelling = field.spelling
+        elif dated:
+            type, spelling = moment_spelling(field.name, forms, options.date_order, None)
+        else:
+            spelling = number_spelling(field.name, forms, options.decimal, None, self._semicolons)
+        return field.type if field.type and field.type != "string" else type, spelling
+
+    def _words(self, common: dict[str, int]) -> Finding | None:
+        field, probe = self._field, self._probe
+        gaps = (*CATEGORY_GAPS, *field.missing)
+        ranked = sorted(common, key=lambda text: -common[text])
+        marks = [text for text in ranked if text in gaps]
+        categories = [text for text in ranked if text not in gaps][:MOST_CATEGORIES]
+        blank, _, rare = probe.count_texts([gaps, categories], 1.0).tolist()
+        known, note = sum(common[text] for text in categories), None
+        if rare > _CLEAR * probe.scale:
+            if self._role == "identifier" and rare > known:
+                return self._omit("it is named like an identifier, and few rows share a value")
+            if rare > max(4 * known, 3 * probe.threshold):
+                return self._omit("few rows share a value, as in an identifier or free text")
+            if not marks and rare > 4 * known:
+                return None
+            note = (
+                f"In column {field.name!r}, about {rare:,} rows have values too rare to find "
+                f"under DP (below about {probe.threshold:,} rows each). They "
+                f"{'are left out' if field.required else 'become gaps'}. To keep them, declare "
+                "the column's categories in a schema."
+            )
+        if not categories and (not marks or field.required):
+            return None
+        if not marks and max(blank, rare, (blank + rare) / 2**0.5) > _LIKELY * probe.scale:
+            marks = [""]
+        return Finding(categorical(field, categories, marks), note)
+
+    def _omit(self, reason: str) -> Finding:
+        name = self._field.name
+        return Finding(
+            Omitted(name=name),
+            f"Column {name!r} is left out: {reason}. To keep it, declare it in a schema. If it "
+            "identifies people who have several rows, pass --person.",
+        )
+
+    def _line(
+        self, type: NumericType, spelling: Spelling, whole: bool, words: int
+    ) -> Finding | None:
+        field, probe = self._field, self._probe
+        coded = bool(self._role and whole and field.minimum is None and field.maximum is None)
+        common = probe.common_texts(0.6 if coded or words else 0.25)
+        texts = sorted(common, key=lambda text: -common[text])
+        counts = np.array([common[text] for text in texts])
+        points = parse_line(as_texts(texts), type, spelling)
+        points[np.isin(texts, field.missing)] = np.nan
+        usable = np.abs(points) <= LARGEST_NUMBER
+        marks = [text for text, point in zip(texts, points, strict=True) if np.isnan(point)]
+        values, position = np.unique(points[usable], return_inverse=True)
+        sizes = np.bincount(position, counts[usable], len(values))
+
+        def cell_of(found: Floats) -> Ints:
+            return np.where(np.isnan(found), 0, np.where(np.isin(found, values), 2, 1))
+
+        probe.read_as(type, spelling)
+        gaps, rest = probe.count_points(cell_of, 2, 0.15).tolist()
+        rest = rest if rest > _LIKELY * probe.scale else 0
+        if not marks and gaps > _LIKELY * probe.scale:
+            marks = [""]
+        named = counts[np.isnan(points) & ~gap_marks(as_texts(texts))].sum()
+        few = not rest and len(values) <= FEW_VALUES / 2
+        if sizes.sum() > rest and (coded or (words and (few or named < words / 2))):
+            return self._words(common)
+        if coded and self._role == "identifier" and rest:
+            return self._omit("it is named like an identifier, and few rows share a value")
+        if few and whole and len(values) and (len(values) <= 2 or has_holes(values)):
+            if not field.bands and field.minimum is None and field.maximum is None:
+                return Finding(categorical(field, [str(int(v)) for v in values], marks))
+
+        decimals = int(decimals_of(values).max(initial=0))
+        if type in CALENDAR_TYPES:
+            decimals = min(spelling.places, 6)
+        elif rest and not whole:
+            decimals = max([decimals, *probe.common_keys(decimals_of, 0.15)])
+        total = sizes.sum() + rest
+        spikes = values[sizes >= SPIKE_SHARE * total].tolist()
+        ends, cuts = values.tolist(), []
+        if rest or not ends:
+            others = total - sizes[sizes >= SPIKE_SHARE * total].sum()
+            found = find_bounds(probe, type, decimals, spikes, others)
+            if found is None and rest >= sizes[sizes < SPIKE_SHARE * total].sum():
+                return None
+            ends, cuts = (ends + list(found[:2]), found[2]) if found else (ends, cuts)
+        bounds = (min(ends), max(ends))
+        return Finding(
+            numeric(field, type, spelling, decimals, bounds, spikes=spikes, cuts=cuts, marks=marks)
+        )
