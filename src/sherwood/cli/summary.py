@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from sherwood.audit.judge import wording
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from sherwood.api.result import AuditResult
 
 _FINDINGS_SHOWN = 3
+_GROUPINGS_SHOWN = 3
 _STYLES = {"robin-hood": "blue", "matthew": "red", "mixed": "magenta", "faithful": "green"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -27,12 +27,14 @@ def print_summary(result: "AuditResult") -> None:
     for imbalance in view.imbalances:
         if imbalance is not None:
             console.print(f"Minority at {wording.percent(imbalance)}", style="bold")
-        console.print(_table(view, imbalance))
+        _table(console, view, imbalance)
     console.print(
-        "robin-hood: the gap between large and small groups shrank. matthew: it grew.\n"
+        "\nrobin-hood: the gap between large and small groups shrank. matthew: it grew.\n"
         f"A classifier trained on the real rows has accuracy {_real_accuracy(view)}.",
         style="dim",
     )
+    if hidden := view.groupings[_GROUPINGS_SHOWN:]:
+        console.print(_text(f"The report also has verdicts for {'; '.join(hidden)}.", "dim"))
     findings = [finding["text"] for finding in view.top_findings(_FINDINGS_SHOWN)]
     _list(console, "Worst findings", findings)
     failures = [f"{name}, {count} failed: {error}" for name, error, count in view.failures()]
@@ -49,31 +51,33 @@ def print_summary(result: "AuditResult") -> None:
         console.print(_text(f"Report: {result.folder / REPORT}", "bold"), soft_wrap=True)
 
 
-def _table(view: Overview, imbalance: float | None) -> Table:
-    """A line for each setting. Groupings past the third are left to the report."""
-    cards, groupings = view.cards(imbalance), view.groupings[:3]
-    private = any(card["epsilon"] is not None for card in cards)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
-    table.add_column("epsilon" if private else "file", overflow="fold")
-    for grouping in groupings:
-        table.add_column(_text(grouping), overflow="fold")
-    table.add_column("accuracy", justify="right", overflow="fold")
-    table.add_column("tolerances", overflow="fold")
+def _table(console: Console, view: Overview, imbalance: float | None) -> None:
+    """Give each source a heading, and a line for each epsilon. Further groupings are left out."""
+    groupings = view.groupings[:_GROUPINGS_SHOWN]
+
+    def line(first: str, *cells: Text) -> Table:
+        widths = (9, *[14] * len(groupings), 9, 11)
+        table = Table.grid(
+            *(Column(width=width, overflow="fold") for width in widths), padding=(0, 1)
+        )
+        table.add_row(first, *cells)
+        return table
+
+    private = view.summary["kind"] == "audit"
+    headings = map(_text, (*groupings, "accuracy", "tolerances"))
+    console.print(line("  epsilon" if private else "", *headings), style="dim")
     for source, cards in view.cards_by_source(imbalance).items():
-        if private:
-            table.add_row(_text(source, "bold"))
+        console.print(_text(source, "bold"))
         for card in cards:
             words = [view.verdict(card, grouping)["verdict"] for grouping in groupings]
-            table.add_row(
-                _text(f"  {wording.epsilon_label(card['epsilon'])}" if private else source),
-                *(
-                    _text(word if card["models"] else "", _STYLES.get(word, "dim"))
-                    for word in words
-                ),
-                f"{card['accuracy']:.1%}" if card["models"] else "",
-                _outcome(card),
+            console.print(
+                line(
+                    f"  {wording.epsilon_label(card['epsilon'])}" if private else "",
+                    *(_text(word, _STYLES.get(word, "dim")) for word in words),
+                    Text(f"{card['accuracy']:.1%}" if card["models"] else ""),
+                    _outcome(card),
+                )
             )
-    return table
 
 
 def _outcome(card: Record) -> Text:

@@ -69,10 +69,7 @@ class Charts:
         y = _quantity("value", scale)
         layers = [
             {"mark": {"type": "line", "strokeWidth": 1.5}, "encoding": shared | {"y": y}},
-            {
-                "mark": {"type": "rule", "strokeWidth": 1.5, "opacity": 0.6},
-                "encoding": shared | {"y": _quantity("low", scale), "y2": {"field": "high"}},
-            },
+            *_intervals(shared, "y", y, points),
             _points(shared | look | {"y": y}, points, scale),
         ]
         if "real" in points:
@@ -90,17 +87,20 @@ class Charts:
         }
         look = self._look(points)
         shared = {"y": y, "yOffset": _dodge(points), "color": look["color"]}
+        x = _quantity("value", scale)
+        if scale.own_axes:
+            # One axis has to serve large groups and small ones.
+            x["scale"]["type"] = "sqrt"
+            x["axis"] |= {"values": [0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1], "labelOverlap": True}
+            x["axis"].pop("tickCount")
         layers = [
-            {
-                "mark": {"type": "rule", "strokeWidth": 1.5, "opacity": 0.6},
-                "encoding": shared | {"x": _quantity("low", scale), "x2": {"field": "high"}},
-            },
-            _points(shared | look | {"x": _quantity("value", scale)}, points, scale),
+            *_intervals(shared, "x", x, points),
+            _points(shared | look | {"x": x}, points, scale),
         ]
         step = 16 + 8 * points["source"].nunique()
         if "real" in points:
             tick = {"type": "tick", "color": _INK, "thickness": 2, "size": step - 6, "opacity": 1}
-            layers.insert(0, {"mark": tick, "encoding": {"y": y, "x": _quantity("real", scale)}})
+            layers.insert(0, {"mark": tick, "encoding": {"y": y, "x": x | {"field": "real"}}})
         height = step * points["group"].nunique()
         return _base(points) | {"width": 560, "height": height, "layer": layers}
 
@@ -147,8 +147,17 @@ def _quantity(field: str, scale: Scale) -> Spec:
 
 def _dodge(points: pd.DataFrame) -> Spec:
     """Set sources a little apart, so that no interval hides another."""
-    scale = {"type": "point", "domain": list(points["source"].unique()), "padding": 3}
+    scale = {"type": "point", "domain": list(points["source"].unique()), "padding": 7}
     return {"field": "source", "type": "nominal", "scale": scale}
+
+
+def _intervals(shared: Spec, channel: str, axis: Spec, points: pd.DataFrame) -> list[Spec]:
+    if points["low"].isna().all():
+        return []
+    ends = {channel: axis | {"field": "low"}, f"{channel}2": {"field": "high"}}
+    return [
+        {"mark": {"type": "rule", "strokeWidth": 1.5, "opacity": 0.6}, "encoding": shared | ends}
+    ]
 
 
 def _reference(encoding: Spec) -> Spec:

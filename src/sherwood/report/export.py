@@ -6,8 +6,8 @@ from pathlib import Path
 
 import vl_convert
 
-from sherwood.errors import InputError, unknown
-from sherwood.files import PathLike, atomic
+from sherwood.errors import unknown
+from sherwood.files import PathLike, atomic, explaining_failure
 from sherwood.report.figures import Figure
 
 FORMATS = ("svg", "png")
@@ -18,12 +18,8 @@ def save_figures(figures: Iterable[Figure], folder: PathLike, image_format: str)
     if image_format not in FORMATS:
         raise unknown("image format", image_format, FORMATS)
     folder = Path(folder)
-    try:
+    with explaining_failure(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {folder}: {error.strerror}. Choose another."
-        ) from error
     paths = []
     for figure in figures:
         # An image travels without its page, so it carries the page's warning.

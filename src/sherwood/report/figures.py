@@ -46,7 +46,7 @@ class Figure:
 
     @property
     def narrow(self) -> bool:
-        return self.spec.get("columns") == 1
+        return self.spec.get("columns", 1) == 1
 
 
 @dataclass(frozen=True, kw_only=True)

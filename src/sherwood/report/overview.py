@@ -62,6 +62,13 @@ class Overview:
         advice = self.summary["recommendation"]
         return _key(card)[:2] == (advice["source"], advice["epsilon"])
 
+    def featured(self) -> Record | None:
+        """The card of the recommended setting or, failing one, of the closest."""
+        if closest := self.summary["recommendation"]["closest"]:
+            return self._cards[_key(closest)]
+        cards = [card for card in self._cards.values() if self.is_recommended(card)]
+        return min(cards, key=lambda card: card["models_within"], default=None)
+
     def remaining_findings(self) -> list[Record]:
         """What the recommended setting still gets wrong."""
         return [finding for finding in self.summary["findings"] if self.is_recommended(finding)]
@@ -73,20 +80,22 @@ class Overview:
         shown: Counter[str] = Counter()
         chosen: dict[tuple[Any, ...], Record] = {}
         for finding in self.summary["findings"]:
-            harm = (finding["source"], finding["kind"], finding.get("grouping"))
+            topic = finding["detail"] if finding["kind"] == "note" else finding["grouping"]
+            # A lone source has room for each grouping.
+            harm = (finding["source"], finding["kind"], topic if len(sources) == 1 else None)
             if harm not in chosen and shown[finding["source"]] < each:
                 chosen[harm] = finding
                 shown[finding["source"]] += 1
         return list(chosen.values())[:most]
 
-    def protection(self, imbalance: float | None) -> list[tuple[Record, Record]]:
-        """Pair each plain setting with its protected twin, where both were fitted."""
-        pairs = []
+    def protection(self, imbalance: float | None) -> dict[str, list[tuple[Record, Record]]]:
+        """For each generator, pair its plain settings with their protected twins."""
+        pairs = defaultdict(list)
         for plain in self.cards(imbalance):
             twin = self._cards.get((plain["source"] + PROTECTED_SUFFIX, *_key(plain)[1:]))
             if plain["kind"] != "file" and twin and plain["models"] and twin["models"]:
-                pairs.append((plain, twin))
-        return pairs
+                pairs[plain["source"]].append((plain, twin))
+        return dict(pairs)
 
     def subgroups(self) -> list[tuple[Record, int]]:
         """Each subgroup's worst confirmed loss, and in how many other settings it was confirmed."""

@@ -25,14 +25,15 @@ def judge(
     assessments = [assess(evidence, trial) for trial in trials]
     cards = [scorecard(each, criteria.tolerances, target) for each in assessments]
     tables = [trial for trial in trials if trial.synthetic and trial.fits]
+    subgroups = _subgroups(evidence, tables)
     return _plain(
         {
             "recommendation": recommend(cards, criteria.tolerances, release, target),
             "rules": [apply_rule(rule, assessments, target) for rule in criteria.fail_on],
             "false_alarm_rate": FALSE_ALARM_RATE,
             "verdicts": [verdict for each in assessments for verdict in each.verdicts],
-            "findings": findings(assessments, target),
-            "subgroups": _subgroups(evidence, tables),
+            "findings": findings(assessments, subgroups, target),
+            "subgroups": subgroups,
             "scorecards": cards,
             "fidelity": [fidelity(evidence, trial) for trial in tables],
             "classes": evidence.classes,

@@ -9,7 +9,6 @@ from typing import Any
 
 from sherwood.audit.evidence import PROTECTED_SUFFIX
 from sherwood.audit.judge import wording
-from sherwood.audit.judge.changes import DROPS
 from sherwood.audit.judge.criteria import Rule
 
 Card = dict[str, Any]
@@ -59,7 +58,8 @@ def recommend(
         return _strain(card, advice["tolerances"])
 
     closest = min((max(cards, key=strain) for cards in fitted), key=strain)
-    text = _shortfall(closest, target, only=len(candidates) == 1)
+    opening = [f"The closest is {wording.setting_name(closest)}."] * (len(candidates) > 1)
+    text = " ".join(opening + _shortfall(closest, advice["tolerances"], target))
     if not files:
         protected = any(card["source"].endswith(PROTECTED_SUFFIX) for card in scorecards)
         cure = "" if protected else "--protect for the groups that suffer, "
@@ -101,7 +101,6 @@ def _command(card: Card, release: ReleaseHint) -> str:
 
 
 def _reasons(card: Card, meeting: int) -> list[str]:
-    fits = card["models"] + card["failed"]
     if card["kind"] == "file":
         reasons = [f"Of the {meeting} files that do, it trains the best classifier."] * (
             meeting > 1
@@ -109,8 +108,8 @@ def _reasons(card: Card, meeting: int) -> list[str]:
     else:
         scope = "" if card["imbalance"] is None else " at every imbalance"
         reasons = [
-            f"This is the smallest epsilon tried that meets the tolerances{scope}, "
-            f"as {card['models_within']} of its {wording.counted(fits, 'fit')} did."
+            f"No smaller epsilon that was tried meets the tolerances{scope}.",
+            _fits_within(card),
         ]
     reasons.append(
         f"A classifier trained on it is right for {wording.percent(card['accuracy'])} of the test "
@@ -118,8 +117,8 @@ def _reasons(card: Card, meeting: int) -> list[str]:
     )
     if card["excused"]:
         reasons.append(
-            f"Small groups are over a tolerance in {wording.counted(card['excused'], 'figure')}, "
-            "on too few rows to tell from chance."
+            f"For small groups, {wording.counted(card['excused'], 'figure')} passed only because "
+            "there are too few rows to tell harm from chance."
         )
     if card["kind"] != "generator":
         reasons.append("Its privacy is its maker's claim, which Sherwood has not checked.")
@@ -131,22 +130,21 @@ def _strain(card: Card, tolerances: dict[str, float]) -> float:
     ratios = [0.0]
     for measure, threshold in tolerances.items():
         if worst := card["worst"][measure]:
-            harm = worst["effect"] if measure in DROPS else abs(worst["effect"])
-            ratios.append(min(harm / max(threshold, 1e-6), 1e9))
+            ratios.append(min(worst["harm"] / max(threshold, 1e-6), 1e9))
     return max(ratios) + len(card["broken"])
 
 
-def _shortfall(card: Card, target: str, *, only: bool) -> str:
-    name = wording.setting_name(card)
-    opening = f"In {name}" if only else f"The closest is {name}, where"
-    faults = [
-        wording.statement(card["worst"][measure], target)
-        for measure in card["broken"]
-        if card["worst"][measure]
+def _shortfall(card: Card, tolerances: dict[str, float], target: str) -> list[str]:
+    reasons = [
+        wording.sentence(wording.brief_statement(worst, target))
+        for measure, threshold in tolerances.items()
+        if (worst := card["worst"][measure]) and worst["harm"] > threshold
     ]
-    fits = card["models"] + card["failed"]
-    if fits > 1 or not faults:
-        faults.append(
-            f"{card['models_within']} of {wording.counted(fits, 'fit')} stayed within them"
-        )
-    return f"{opening}{',' if only else ''} {'; '.join(faults)}."
+    if card["kind"] != "file":
+        reasons.append(_fits_within(card))
+    return reasons
+
+
+def _fits_within(card: Card) -> str:
+    fits = wording.counted(card["models"] + card["failed"], "fit")
+    return f"Of its {fits}, {card['models_within'] or 'none'} stayed within every tolerance."

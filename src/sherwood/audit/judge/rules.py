@@ -30,7 +30,7 @@ def apply_rule(rule: Rule, assessments: Sequence[Assessment], target: str) -> di
             for cell in worst_first(over, proven, changes.rows)[:_MOST_CELLS_CITED]:
                 record = trial.key | changes.record(cell)
                 record["fits_over"] = round(fits[cell] * len(trial.fits))
-                text = f"{wording.setting_name(record)}: {wording.statement(record, target)}."
+                text = f"{wording.setting_name(record)}: {wording.sentence(wording.statement(record, target))}"
                 if proven[cell] <= rule.threshold:
                     text += f" {record['fits_over']} of {len(trial.fits)} fits each break the rule."
                 cited.append((proven[cell], record | {"text": text}))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sherwood.arrays import Mask
+from sherwood.arrays import Floats, Mask
 from sherwood.audit.evidence import EVERYONE
 from sherwood.audit.judge.assessment import Assessment
 from sherwood.audit.judge.changes import MEASURES, Changes, worst_first
@@ -13,7 +13,7 @@ from sherwood.audit.judge.criteria import Rule
 
 _FITS_NEEDED = 0.8
 _ROWS_OF_A_SOLID_GROUP = 200
-_ROWS_OF_A_SOLID_CLASS = 20
+_ROWS_OF_A_MAIN_CLASS = 20
 
 
 def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
             fits = changes.by_fit
             clear = (changes.harm(fits) > rule.threshold) & (changes.proven_harm(fits) > 0)
             fit_breaks |= clear.any(axis=1)
-            over = changes.harm(changes.overall) > rule.threshold
+            over = _typical_harm(changes) > rule.threshold
             mean_breaks |= bool((over & _credible(changes, target)).any())
             excused += int((over & ~_credible(changes, target)).sum())
         within &= ~fit_breaks
@@ -54,14 +54,24 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
     }
 
 
+def _typical_harm(changes: Changes) -> Floats:
+    """What one fit does on average, so that errors in opposite directions do not cancel.
+
+    In a small group they are let cancel, since drawing the rows would make them even so.
+    """
+    each = changes.harm(changes.by_fit).mean(axis=0)
+    return np.where(changes.rows >= _ROWS_OF_A_SOLID_GROUP, each, changes.harm(changes.overall))
+
+
 def _credible(changes: Changes, target: str) -> Mask:
     """Cells whose estimate is taken at its word.
 
-    Figures for the whole table need few rows. Otherwise a table too small to prove anything would
-    meet every tolerance at the smallest epsilon.
+    The whole table and its main classes need few rows. Otherwise a table too small to prove
+    anything would meet every tolerance at the smallest epsilon.
     """
     whole_table = changes.grouping in (EVERYONE, target)
-    solid = changes.rows >= (_ROWS_OF_A_SOLID_CLASS if whole_table else _ROWS_OF_A_SOLID_GROUP)
+    main_class = changes.rows >= max(_ROWS_OF_A_MAIN_CLASS, changes.rows.sum() / 10)
+    solid = (changes.rows >= _ROWS_OF_A_SOLID_GROUP) | (main_class & whole_table)
     proven = changes.proven_harm(changes.overall) > 0
     return solid | proven | (changes.fits_over(0) > 0.5)
 
@@ -69,7 +79,7 @@ def _credible(changes: Changes, target: str) -> Mask:
 def _worst(candidates: Sequence[Changes], target: str) -> dict[str, Any] | None:
     worst = []
     for changes in candidates:
-        harm = changes.harm(changes.overall)
+        harm = _typical_harm(changes)
         for cell in worst_first(_credible(changes, target), harm, changes.rows)[:1]:
-            worst.append((harm[cell], changes.record(cell)))
-    return max(worst, key=lambda pair: pair[0])[1] if worst else None
+            worst.append(changes.record(cell) | {"harm": harm[cell]})
+    return max(worst, key=lambda record: record["harm"], default=None)

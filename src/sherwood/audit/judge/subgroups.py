@@ -77,7 +77,7 @@ class SubgroupSearch:
                 yield record | {
                     "overall_drop": overall,
                     "text": f"{wording.setting_name(record)}: "
-                    f"{wording.statement(record, self._target)}.",
+                    + wording.sentence(wording.statement(record, self._target)),
                 }
 
     def _suspects(self, loss: Floats) -> list[Subgroup]:

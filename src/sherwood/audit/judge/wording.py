@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from sherwood.audit.judge.changes import ACCURACY_DROP, DEPENDENCE_CHANGE, RECALL_DROP, SIZE_ERROR
+from sherwood.audit.judge.changes import DEPENDENCE_CHANGE, SIZE_ERROR
 
 Record = Mapping[str, Any]
 
@@ -54,7 +54,11 @@ def group_name(grouping: str, group: str) -> str:
     values = [re.sub(r"\\(.)", r"\1", part) for part in _PART_OF_GROUP.findall(group + "|")]
     if len(columns) == 1 or len(columns) != len(values):
         columns, values = [grouping], [group]
-    return ", ".join(f"{column} = {value}" for column, value in zip(columns, values, strict=True))
+    return _conditions(zip(columns, values, strict=True))
+
+
+def _conditions(pairs: Iterable[tuple[str, str]]) -> str:
+    return ", ".join(f'{column} "{value}"' for column, value in pairs)
 
 
 def subject(record: Record, target: str) -> str:
@@ -62,30 +66,25 @@ def subject(record: Record, target: str) -> str:
     if record["measure"] == DEPENDENCE_CHANGE:
         return f"{record['grouping']} and {target}"
     if "where" in record:
-        return ", ".join(f"{column} = {value}" for column, value in record["where"].items())
+        return _conditions(record["where"].items())
     parts = [] if record["group"] is None else [group_name(record["grouping"], record["group"])]
     if record["class"] is not None:
-        parts.append(f"{target} = {record['class']}")
+        parts.append(_conditions([(target, record["class"])]))
     return ", ".join(parts) or "everyone"
 
 
-def amount(measure: str, effect: float | str) -> str:
-    """State a change briefly, signed so that a loss is negative."""
-    effect = float(effect)
+def amount(measure: str, harm: float | str) -> str:
+    """State a harm briefly, with a lost score as a negative change."""
+    harm = float(harm)
     if measure == DEPENDENCE_CHANGE:
-        return f"{effect:+.4f} nats"
+        return f"{harm:.4f} nats"
     if measure == SIZE_ERROR:
-        return "invented" if math.isinf(effect) else f"{round(100 * effect):+,}%"
-    return f"{points(-effect, '+')} points"
+        return "invented" if math.isinf(harm) else f"{100 * harm:,.0f}%"
+    return f"{points(-harm, '+')} pts"
 
 
-def tolerance_phrase(measure: str, threshold: float) -> str:
-    return {
-        SIZE_ERROR: f"each group's size within {percent(threshold)}",
-        ACCURACY_DROP: f"accuracy down by at most {100 * threshold:g} points",
-        RECALL_DROP: f"recall down by at most {100 * threshold:g} points",
-        DEPENDENCE_CHANGE: f"dependence within {threshold:g} nats",
-    }[measure]
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:]}."
 
 
 def statement(record: Record, target: str) -> str:
@@ -94,7 +93,7 @@ def statement(record: Record, target: str) -> str:
     real, synthetic = record["real"], record["synthetic"]
     low, high = record["interval"]
     if measure == SIZE_ERROR:
-        return _size_statement(record, who)
+        return _size_statement(record, f"the group {who}")
     if measure == DEPENDENCE_CHANGE:
         return (
             f"the link between {who} is {dependence_word(real, synthetic)}: mutual information "
@@ -105,6 +104,18 @@ def statement(record: Record, target: str) -> str:
         f"{percent(synthetic)} (by {points(low)} to {points(high)} points, on "
         f"{counted(record['rows'], 'test row')})"
     )
+
+
+def brief_statement(record: Record, target: str) -> str:
+    """Say how large a scorecard's worst harm is, with no interval."""
+    measure, who, harm = record["measure"], subject(record, target), record["harm"]
+    if measure == DEPENDENCE_CHANGE:
+        return f"the link between {who} is off by {amount(measure, harm)}"
+    if measure != SIZE_ERROR:
+        return f"{measure.removesuffix('-drop')} for {who} falls by {points(harm)} points"
+    if record["real"] == 0 or record["synthetic"] == 0:
+        return f"the group {who} is {'lost' if record['real'] else 'invented'}"
+    return f"the size of {who} is off by {amount(measure, harm)}"
 
 
 def dependence_word(real: float, synthetic: float) -> str:
