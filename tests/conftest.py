@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -20,3 +21,19 @@ def shared_data():
 @pytest.fixture(params=["seeded", "secret"])
 def source(request):
     return SeededNoise(0) if request.param == "seeded" else SecretNoise()
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in a scratch folder, and return its exit status, stdout and stderr."""
+    from sherwood.cli.main import run
+
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            run(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=stopped.value.code, out=printed.out, err=printed.err)
+
+    return command

@@ -40,7 +40,7 @@ class Released:
         return Codec(self.schema, self.bins, banded=self.banded)
 
 
-def to_bytes(released: Released) -> bytes:
+def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
     settings, arrays = released.model.state()
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     description = json.dumps(
@@ -58,6 +58,16 @@ def to_bytes(released: Released) -> bytes:
         },
         allow_nan=False,
     )
+    return description, arrays
+
+
+def fingerprint(released: Released) -> str:
+    """Equal for two releases only if everything that they store is equal."""
+    return _checksum(*_contents(released))
+
+
+def to_bytes(released: Released) -> bytes:
+    description, arrays = _contents(released)
     metadata = {
         "format": "sherwood-model",
         "format_version": str(FORMAT_VERSION),

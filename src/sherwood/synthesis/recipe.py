@@ -9,7 +9,7 @@ from typing import TypeAlias
 from sherwood.arrays import Codes
 from sherwood.encoding.bands import Bands
 from sherwood.encoding.codec import Codec
-from sherwood.errors import SettingsError
+from sherwood.errors import SettingsError, require_whole_number
 from sherwood.generators.base import FitContext, Focus, Generator, Grouping, Model
 from sherwood.generators.protect import Protected
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS
@@ -23,6 +23,7 @@ Columns: TypeAlias = tuple[str, ...]
 ColumnSets: TypeAlias = str | int | Iterable[str | int | Sequence[str | int]]
 
 _LEAST_ROWS_PER_UNIT_OF_NOISE = 20
+_MOST_ROWS_PER_PERSON = 1000
 
 
 class Recipe:
@@ -110,6 +111,12 @@ def join_columns(names: Columns) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(names)
     return line.getvalue()
+
+
+def check_person(person: str | None, rows_per_person: int) -> None:
+    require_whole_number("rows_per_person", rows_per_person, 1, _MOST_ROWS_PER_PERSON)
+    if rows_per_person > 1 and person is None:
+        raise SettingsError("--rows-per-person needs --person, the column that names people.")
 
 
 def swamping_warning(rows: int, columns: int, epsilon: float) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from sherwood.errors import SettingsError, require_whole_number, warn
+from sherwood.errors import SettingsError, warn
 from sherwood.generators.registry import make_generator
 from sherwood.limits import MOST_ROWS
 from sherwood.privacy.budget import Budget, Ledger
@@ -11,11 +11,9 @@ from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.intake import Source, load_private
 from sherwood.synthesis.model_file import Released
-from sherwood.synthesis.recipe import Columns, Recipe, swamping_warning
+from sherwood.synthesis.recipe import Columns, Recipe, check_person, swamping_warning
 from sherwood.synthesis.statement import write_statement
 from sherwood.tables.options import ReadOptions
-
-_MOST_ROWS_PER_PERSON = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +31,7 @@ class ReleaseSettings:
 
     def __post_init__(self) -> None:
         make_generator(self.generator)
-        require_whole_number("rows_per_person", self.rows_per_person, 1, _MOST_ROWS_PER_PERSON)
-        if self.rows_per_person > 1 and self.person is None:
-            raise SettingsError("--rows-per-person needs --person, the column that names people.")
+        check_person(self.person, self.rows_per_person)
         if self.schema is None and self.schema_is_public:
             raise SettingsError("--schema-is-public needs --schema, the file that is public.")
         if self.schema is not None and self.schema.read_from_rows and not self.schema_is_public:

@@ -1,0 +1,1 @@
+"""Checks that a release keeps its promise, on made-up tables that differ by one row."""

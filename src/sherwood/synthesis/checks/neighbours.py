@@ -1,0 +1,60 @@
+"""The worst case: a dull table, and the same table with one person unlike anyone in it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.noise import NoiseSource
+from sherwood.schema.columns import Categorical
+from sherwood.schema.schema import Schema
+from sherwood.synthesis.model_file import Released
+from sherwood.synthesis.release import ReleaseSettings, release
+from sherwood.tables.options import ReadOptions
+
+OUTSIDER = {"ward": "burns", "outcome": "died", "town": "Nowhere", "weight": "987.65"}
+"""The first two columns are declared. The other two must be discovered, and could give her away."""
+
+EXTRA_ROWS = {
+    "the outsider": ",".join(OUTSIDER.values()),
+    "an ordinary row": "heart,home,Ayr,70",
+    "a row of infinite and blank cells": "burns,home,,inf",
+    "a row that breaks the schema": "roof,home,12,heavy",
+}
+
+_SCHEMA = Schema(
+    (
+        Categorical(name="ward", categories=("heart", "lung", "burns")),
+        Categorical(name="outcome", categories=("home", "care", "died")),
+    )
+)
+_ROWS_AT_EPSILON_1 = 3000
+_FEWEST_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The release under test."""
+
+    generator: str
+    protected: bool
+    budget: Budget
+
+    def release(self, table: Path, ledger: Ledger, noise: NoiseSource) -> Released:
+        settings = ReleaseSettings(
+            budget=self.budget,
+            generator=self.generator,
+            schema=_SCHEMA,
+            target="outcome" if self.protected else None,
+            protect=(("ward",),) if self.protected else (),
+            reading=ReadOptions(header=True),
+        )
+        return release(table, settings, ledger, noise)
+
+    def write_table(self, path: Path, extra_row: str | None = None) -> Path:
+        """Write enough rows for discovery to succeed at this budget."""
+        count = max(_FEWEST_ROWS, math.ceil(_ROWS_AT_EPSILON_1 / self.budget.epsilon))
+        dull = ("heart,home,Ayr,70", "lung,care,Bath,80", "heart,home,Bath,75")
+        rows = [",".join(OUTSIDER), *(dull[index % len(dull)] for index in range(count))]
+        path.write_text("\n".join([*rows, *filter(None, [extra_row]), ""]), encoding="utf-8")
+        return path

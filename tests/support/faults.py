@@ -1,0 +1,77 @@
+"""Faults that other implementations have shipped, each planted in Sherwood by a patch."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from sherwood.errors import InputError
+from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.noise import NoiseSource, SeededNoise
+from sherwood.privacy.scores import Scorer
+from sherwood.privacy.table import PrivateTable
+from sherwood.synthesis import release
+from sherwood.synthesis.checks import game
+from sherwood.synthesis.recipe import Recipe
+
+
+def wrap(patch, owner, name, wrapper):
+    original = getattr(owner, name)
+    patch.setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+
+def noise_sized_for_probabilities(patch):
+    wrap(patch, NoiseSource, "laplace", lambda add, self, counts, b: add(self, counts, b / 3000))
+
+
+def noise_sized_for_the_wrong_neighbours(patch):
+    wrap(patch, NoiseSource, "laplace", lambda add, self, counts, b: add(self, counts, b / 2))
+
+
+def categories_from_the_rows(patch):
+    def load(original, source, *, schema, **settings):
+        towns = tuple(sorted(set(pd.read_csv(source)["town"].dropna())))
+        town = replace(schema.fields[0], name="town", categories=towns)
+        return original(source, schema=replace(schema, fields=(*schema.fields, town)), **settings)
+
+    wrap(patch, release, "load_private", load)
+
+
+def true_row_count_stored(patch):
+    def fit(original, self, codes, *args, **kwargs):
+        return original(self, codes, *args, **kwargs)[0], len(codes)
+
+    wrap(patch, Recipe, "fit", fit)
+
+
+def default_seed(patch):
+    patch.setattr(game, "SecretNoise", lambda: SeededNoise(0))
+
+
+def score_above_its_sensitivity(patch):
+    wrap(patch, Scorer, "score", lambda score, *args: 20 * score(*args))
+
+
+def best_of_many_runs(patch):
+    def fit(original, self, codes, ledger, *args, **kwargs):
+        budget = ledger.charge("Fit", "three tries", Budget(ledger.remaining.epsilon))
+        tries = [original(self, codes, Ledger(budget), *args, **kwargs) for _ in range(3)]
+        return min(tries, key=lambda fitted: abs(fitted[1] - len(codes)))
+
+    wrap(patch, Recipe, "fit", fit)
+
+
+def spending_past_the_budget(patch):
+    def read(original, self, step, mechanism, cost):
+        self._ledger.budget = Budget(self._ledger.budget.epsilon + 0.1, self._ledger.budget.delta)
+        return original(self, step, mechanism, cost)
+
+    wrap(patch, PrivateTable, "_read", read)
+
+
+def infinity_changes_control_flow(patch):
+    def load(original, source, **settings):
+        if ",inf" in source.read_text():
+            raise InputError("Cannot bin an infinite value.")
+        return original(source, **settings)
+
+    wrap(patch, release, "load_private", load)

@@ -1,0 +1,121 @@
+import json
+import pickle
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from support.clinic import quick_fit
+
+import sherwood
+from sherwood import SherwoodError
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLE = [sys.executable, "-m", "sherwood", "sample", "model", "-o", "out.csv"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return quick_fit(epsilon=50)
+
+
+@pytest.mark.parametrize("protect", [(), "age,sex"])
+def test_a_loaded_model_samples_as_the_saved_one_did(tmp_path, protect):
+    model = quick_fit(protect=protect)
+    model.save(tmp_path / "model")
+    loaded = sherwood.load(tmp_path / "model")
+    pd.testing.assert_frame_equal(loaded.sample(300, seed=1), model.sample(300, seed=1))
+    assert (loaded.epsilon, loaded.delta, loaded.rows) == (5, 1e-5, model.rows)
+
+
+@pytest.mark.parametrize("kind", ["network", "protected", "gan"])
+def test_models_of_format_1_give_the_table_that_they_were_saved_with(kind):
+    expected = json.loads((SAMPLES / "models-1.json").read_text())[kind]
+    made = sherwood.load(SAMPLES / f"{kind}-1.safetensors").sample(100_000, seed=0)
+    cells = made["sex"] + " " + made["stay"] + " " + (made["age"] >= 60).astype(str)
+    assert cells.value_counts(normalize=True).to_dict() == pytest.approx(expected, abs=0.008)
+
+
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-10], "damaged"),
+        (lambda data: b"", "damaged"),
+        (lambda data: flipped(data, len(data) - 5), "checksum"),
+        (lambda data: data.replace(b"heart", b"heard"), "checksum"),
+        (lambda data: data.replace(b'"format_version":"1"', b'"format_version":"9"'), "newer"),
+        (lambda data: pickle.dumps({"model": 1}), "not a Sherwood model"),
+        (lambda data: safetensors.numpy.save({"x": np.zeros(1)}), "another program"),
+    ],
+)
+def test_a_damaged_or_newer_file_says_so(model, tmp_path, damage, message):
+    path = tmp_path / "model"
+    model.save(path)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(SherwoodError, match=message):
+        sherwood.load(path)
+
+
+def test_conditional_rows_match_filtering_a_large_sample(model):
+    made = model.sample(20_000, where={"stay": "long", "ward": ["lung", "burns"]}, seed=0)
+    filtered = model.sample(200_000, seed=1).query("stay == 'long' and ward != 'heart'")
+    assert (len(made), set(made["stay"]), set(made["ward"])) == (
+        20_000,
+        {"long"},
+        {"lung", "burns"},
+    )
+    assert made["age"].mean() == pytest.approx(filtered["age"].mean(), abs=0.7)
+
+
+def test_the_command_pins_a_number_and_refuses_the_impossible(model, cli):
+    model.save("model")
+    sample = ["sample", "model", "-o", "out.csv", "--rows", "50", "--where"]
+    assert cli(*sample, "age=41").status == 0
+    assert list(pd.read_csv("out.csv")["age"]) == [41] * 50
+    for condition, message in [
+        ("age=400", "from 0 to 100"),
+        ("ward=hart", "Did you mean 'heart'"),
+        ("wart=heart", "Did you mean 'ward'"),
+        ("ward", "COL=VALUE"),
+    ]:
+        ran = cli(*sample, condition)
+        assert (ran.status, message in ran.err) == (2, True)
+    assert len(pd.read_csv("out.csv")) == 50
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_other(model, tmp_path):
+    resource = pytest.importorskip("resource")
+    model.save(tmp_path / "model")
+    (tmp_path / "out.csv").write_text("old")
+    ran = subprocess.run(
+        [*SAMPLE, "--rows", "100000"],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (ran.returncode, "Cannot write" in ran.stderr) == (2, True), ran.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "out.csv"]
+    assert (tmp_path / "out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_a_kill_in_mid_write_leaves_no_half_file(model, tmp_path, stop):
+    model.save(tmp_path / "model")
+    process = subprocess.Popen([*SAMPLE, "--rows", "200000000"], cwd=tmp_path)
+    while process.poll() is None and not any(
+        path.stat().st_size > 100_000 for path in tmp_path.glob(".*.partial")
+    ):
+        time.sleep(0.01)
+    getattr(process, stop)()
+    assert process.wait() not in (0, 2)
+    left = [path.name for path in tmp_path.iterdir()]
+    assert [name for name in left if stop == "terminate" or not name.startswith(".")] == ["model"]
