@@ -1,11 +1,11 @@
 """`sherwood.audit`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from sherwood.api.arguments import (
     as_schema,
-    is_path,
     name_of,
     number,
     numbers,
@@ -13,9 +13,10 @@ from sherwood.api.arguments import (
     several,
 )
 from sherwood.api.conduct import Destination, conduct, real_rows
+from sherwood.api.release_line import release_hint
 from sherwood.api.result import AuditResult
 from sherwood.audit.executors import Executor
-from sherwood.audit.judge import Criteria, ReleaseHint
+from sherwood.audit.judge import Criteria
 from sherwood.audit.outside import OutsideGenerator, resolve_generators
 from sherwood.audit.prepare import Study
 from sherwood.audit.settings import DEFAULT_GENERATORS, STUDY_EPSILONS, AuditSettings
@@ -24,8 +25,13 @@ from sherwood.errors import SettingsError, collected_warnings, warn
 from sherwood.files import PathLike
 from sherwood.privacy.budget import DEFAULT_DELTA
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import Source, load_tables
-from sherwood.synthesis.recipe import ColumnSets, column_sets, join_columns, swamping_warning
+from sherwood.synthesis.intake import Loaded, Source, load_tables
+from sherwood.synthesis.recipe import (
+    ColumnSets,
+    check_person,
+    column_sets,
+    swamping_warning,
+)
 from sherwood.tables.options import ReadOptions
 
 
@@ -66,7 +72,7 @@ def audit(
     rows, so it is not differentially private. The arguments mirror `sherwood audit --help`.
     With `out`, results are stored there and a stopped audit goes on where it was.
     """
-    target = str(target)
+    target, person, reading = str(target), optional_text(person), reading or ReadOptions()
     settings = AuditSettings(
         target=target,
         groups=column_sets(groups, target),
@@ -85,6 +91,7 @@ def audit(
     )
     if not (settings.generators and settings.epsilons):
         raise SettingsError("An audit needs at least one generator and one epsilon.")
+    check_person(person, rows_per_person)
     criteria = Criteria.parse(several(fail_on), several(tolerate))
     executor = Executor(jobs, scheduler)
     destination = Destination(out, overwrite, inputs=(data, test, schema))
@@ -92,14 +99,19 @@ def audit(
         loaded = load_tables(
             [data] if test is None else [data, test],
             schema=as_schema(schema),
-            options=reading or ReadOptions(),
-            person=optional_text(person),
+            options=reading,
+            person=person,
             rows_per_person=rows_per_person,
             keep=settings.named_columns,
         )
-        study = Study(loaded.schema, settings, real_rows(loaded.tables))
+        if discover:
+            settings = replace(settings, discover=_to_discover(loaded, settings))
+        # Values that discovery misses come back as gaps.
+        roomy = loaded.schema.allowing_gaps(settings.discover)
+        study = Study(roomy, settings, real_rows(loaded.tables))
         _warn_if_swamped(study)
-    hint = _release_hint(data, schema, optional_text(person), settings)
+    schema_file = schema if discover or not loaded.inferred else None
+    hint = release_hint(data, schema_file, destination.folder, person, reading, settings)
     name = name_of(data, "DataFrame")
     return conduct(study, name, notes, criteria, hint, executor, destination, progress)
 
@@ -111,16 +123,12 @@ def _warn_if_swamped(study: Study) -> None:
             return warn(warning)
 
 
-def _release_hint(
-    data: Source, schema: Schema | PathLike | None, person: str | None, settings: AuditSettings
-) -> ReleaseHint:
-    arguments = [str(data) if is_path(data) else "DATA"]
-    arguments += ["--schema", str(schema) if is_path(schema) else "schema.json"]
-    if person is not None:
-        arguments += ["--person", person, "--rows-per-person", str(settings.rows_per_person)]
-    if settings.delta != DEFAULT_DELTA:
-        arguments += ["--delta", f"{settings.delta:g}"]
-    protect = ["--target", settings.target]
-    for columns in settings.protect:
-        protect += ["--protect", join_columns(columns)]
-    return ReleaseHint(arguments=tuple(arguments), protect_arguments=tuple(protect))
+def _to_discover(loaded: Loaded, settings: AuditSettings) -> tuple[str, ...]:
+    declared = {settings.target, *(name for columns in settings.protect for name in columns)}
+    names = tuple(name for name in loaded.inferred if name not in declared)
+    if not names:
+        raise SettingsError(
+            "--discover has nothing to find, since the schema declares every column. Drop "
+            "--discover, or take those columns' bounds and categories out of the schema."
+        )
+    return names

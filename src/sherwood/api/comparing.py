@@ -18,7 +18,7 @@ from sherwood.errors import SettingsError, collected_warnings
 from sherwood.files import PathLike
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.intake import Source, load_tables
-from sherwood.synthesis.recipe import ColumnSets, column_sets
+from sherwood.synthesis.recipe import ColumnSets, check_person, column_sets
 from sherwood.tables.options import ReadOptions
 
 
@@ -56,6 +56,7 @@ def compare(
         rows_per_person=rows_per_person,
         classifier=None if classifier is None else make_estimator(classifier),
     )
+    check_person(optional_text(person), rows_per_person)
     criteria = Criteria.parse(several(fail_on), several(tolerate))
     reals = [real] if test is None else [real, test]
     destination = Destination(out, overwrite, inputs=(*reals, *files.values(), schema))

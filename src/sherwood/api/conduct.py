@@ -13,7 +13,7 @@ from sherwood.audit.judge import Criteria, ReleaseHint, judge
 from sherwood.audit.prepare import RealRows, Study
 from sherwood.audit.results import results_table
 from sherwood.audit.run import describe, gather_evidence, identity
-from sherwood.audit.store import OUTPUTS, REPORT, write_folder
+from sherwood.audit.store import OUTPUTS, REPORT, SCHEMA, write_folder
 from sherwood.errors import FitError, warn
 from sherwood.files import PathLike, check_outputs
 from sherwood.synthesis.intake import LoadedTable
@@ -35,7 +35,7 @@ def real_rows(tables: Sequence[LoadedTable]) -> RealRows:
     """Take the training table and, if there is one, the test table."""
     for table in tables:
         for note in table.notes:
-            warn(note)
+            warn(f"{table.name}: {note}" if len(tables) > 1 else note)
     train, test = tables[0], tables[1] if len(tables) > 1 else None
     return RealRows(
         train=train.values,
@@ -62,6 +62,7 @@ def conduct(
         summary = describe(study, evidence.outcomes, name, notes) | judge(evidence, criteria, hint)
         result = AuditResult(results_table(evidence), summary, destination.folder)
         if destination.folder is not None:
+            study.schema.save(destination.folder / SCHEMA)
             write_folder(destination.folder, result.results, summary)
             result.save_report(destination.folder / REPORT)
     return result

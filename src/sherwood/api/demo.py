@@ -1,15 +1,19 @@
 """The demo: an audit of the bundled Adult table."""
 
+import warnings
 from pathlib import Path
 
 from sherwood.api.auditing import audit
 from sherwood.api.result import AuditResult
+from sherwood.errors import SherwoodWarning
 from sherwood.files import PathLike
 
 ADULT = Path(__file__).resolve().parents[1] / "data" / "adult"
 
 
 def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditResult:
+    # The publisher's test file opens with a stray line, which is nothing for a newcomer to mend.
+    warnings.filterwarnings("ignore", ".*1x3 Cross validator", SherwoodWarning)
     return audit(
         ADULT / "adult.data.gz",
         test=ADULT / "adult.test.gz",

@@ -42,7 +42,7 @@ class AuditSettings:
     def __post_init__(self) -> None:
         for epsilon in self.epsilons:
             checked_budget(epsilon, self.delta, allow_no_dp=True)
-        for name in ("models", "samples", "rows_per_person"):
+        for name in ("models", "samples"):
             require_whole_number(name, getattr(self, name), 1, _MOST_REPEATS)
         require_whole_number("seed", self.seed, 0, 2**63 - 1)
         self._check_imbalance()

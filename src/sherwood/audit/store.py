@@ -13,8 +13,8 @@ from sherwood.files import PathLike, atomic, write_text
 
 FORMAT_VERSION = 1
 SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS = "summary.json", "results.parquet", "results.csv"
-REPORT = "report.html"
-OUTPUTS = (SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS, REPORT)
+REPORT, SCHEMA = "report.html", "audit-schema.json"
+OUTPUTS = (SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS, REPORT, SCHEMA)
 
 _TEXT_COLUMNS = ("source", "grouping", "group", "class")
 _FORMULA_START = r"^([=+\-@\t\r])"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from sherwood.arrays import Codes, Values
@@ -19,6 +18,7 @@ from sherwood.generators.base import Generator
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.scores import ScoreCache
+from sherwood.synthesis.intake import discovery_for_audit
 from sherwood.synthesis.recipe import Recipe
 
 
@@ -64,14 +64,22 @@ class _Workbench:
         study, settings = self._study, self._study.settings
         train = study.scenes[run.imbalance].train
         focus = (settings.protect, settings.target) if run.source.endswith(PROTECTED_SUFFIX) else ()
-        if (run.imbalance, run.source) not in self._encoded:
-            recipe = Recipe(study.schema, generator, *focus)
-            self._encoded[run.imbalance, run.source] = (recipe, recipe.codec.encode(train), {})
-        recipe, codes, scores = self._encoded[run.imbalance, run.source]
+        found, key = None, (run.imbalance, run.source)
+        if settings.discover:
+            found = discovery_for_audit(
+                study.schema, train, settings.discover, ledger, noise, settings.rows_per_person
+            )
+            recipe = Recipe(found.schema, generator, *focus)
+            codes, scores = recipe.codec.encode(found.values), None
+        else:
+            if key not in self._encoded:
+                recipe = Recipe(study.schema, generator, *focus)
+                self._encoded[key] = (recipe, recipe.codec.encode(train), {})
+            recipe, codes, scores = self._encoded[key]
         model, _ = recipe.fit(codes, ledger, noise, epsilon=epsilon, cache=scores)
-        rng = np.random.default_rng(noise.public.integers(2**63))
         for _ in range(settings.samples):
-            yield recipe.codec.decode(model.sample(len(train), rng), rng)
+            values = recipe.codec.decode(model.sample(len(train), noise.public), noise.public)
+            yield values if found is None else found.restore(values)
 
 
 _workbenches: dict[str, _Workbench] = {}

@@ -1,0 +1,126 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from filelock import FileLock
+from support.clinic import Resample, clinic, quick_audit
+
+from sherwood import SherwoodError, SherwoodWarning
+from sherwood.audit.store import read_folder
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def test_the_folder_holds_exact_results_and_a_spreadsheet_safe_copy(tmp_path):
+    table = clinic().replace({"heart": "=1+1", "lung": 'a"b,c', "burns": "@x"})
+    result = quick_audit(table, groups="ward", out=tmp_path)
+    results, summary = read_folder(tmp_path)
+    pd.testing.assert_frame_equal(results, result.results, check_exact=True)
+    assert summary == result.summary
+    spreadsheet = pd.read_csv(tmp_path / "results.csv")
+    assert set(spreadsheet["group"]) == {"all", "'=1+1", 'a"b,c', "'@x"}
+    assert set(results["group"]) == {"all", "=1+1", 'a"b,c', "@x"}
+    pd.testing.assert_series_equal(spreadsheet["value"], results["value"])
+
+
+def test_an_interrupted_audit_repeats_only_the_missing_fits(tmp_path):
+    fits = []
+
+    def stop_at_the_third(table, seed):
+        fits.append(seed)
+        if len(fits) == 3:
+            raise KeyboardInterrupt
+        return table
+
+    settings = {"generators": Resample(stop_at_the_third), "models": 4}
+    with pytest.raises(KeyboardInterrupt):
+        quick_audit(out=tmp_path, **settings)
+    resumed = quick_audit(out=tmp_path, **settings)
+    assert len(fits) == 3 + 2
+    pd.testing.assert_frame_equal(resumed.results, quick_audit(**settings).results)
+
+
+def test_a_killed_audit_goes_on_to_the_same_results(tmp_path, cli):
+    clinic().to_csv("data.csv", index=False)
+    arguments = ["audit", "data.csv", "--target", "stay", "--epsilon", "1", "--models", "40"]
+    arguments += ["--samples", "2", "--jobs", "1", "--out"]
+    process = subprocess.Popen([sys.executable, "-m", "sherwood", *arguments, "killed"])
+    while process.poll() is None and len(list(Path("killed").glob(".runs/*.npz"))) < 3:
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert not Path("killed/summary.json").exists()
+    next(Path("killed").glob(".runs/*.npz")).write_bytes(b"PK damaged")
+    assert cli(*arguments, "killed").status == cli(*arguments, "whole").status == 0
+    assert Path("killed/results.csv").read_bytes() == Path("whole/results.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"), [({"epsilons": 2}, "epsilons"), ({"data": clinic(seed=1)}, "data")]
+)
+def test_a_folder_from_other_data_or_settings_is_left_alone(tmp_path, changes, named):
+    first = quick_audit(out=tmp_path)
+    with pytest.raises(SherwoodError, match=f"made with other {named}"):
+        quick_audit(out=tmp_path, **changes)
+    assert read_folder(tmp_path)[0].equals(first.results)
+    replaced = quick_audit(out=tmp_path, overwrite=True, **changes)
+    assert replaced.results.equals(quick_audit(**changes).results)
+
+
+def test_two_audits_cannot_share_a_folder(tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(SherwoodError, match="Another audit"):
+        quick_audit(out=tmp_path)
+
+
+def test_an_input_or_a_strangers_file_is_never_replaced(tmp_path):
+    clinic().to_csv(tmp_path / "results.csv", index=False)
+    with pytest.raises(SherwoodError, match="also an input"):
+        quick_audit(tmp_path / "results.csv", out=tmp_path, overwrite=True)
+    with pytest.raises(SherwoodError, match="no record of how it was made"):
+        quick_audit(out=tmp_path)
+    assert pd.read_csv(tmp_path / "results.csv").equals(clinic())
+
+
+def test_one_failed_fit_is_shown_and_tried_again_next_time(tmp_path):
+    fits = []
+
+    def fail_first(table, seed):
+        fits.append(seed)
+        return table if len(fits) > 1 else 1 / 0
+
+    with pytest.warns(SherwoodWarning, match="1 of 7 runs failed"):
+        result = quick_audit(generators=Resample(fail_first), models=3, out=tmp_path)
+    assert [fit["model"] for fit in result.summary["failed_fits"]] == [0]
+    assert set(result.results.query("source == 'resample'")["model"]) == {1, 2}
+    assert "ZeroDivisionError" in (tmp_path / "report.html").read_text()
+    again = quick_audit(generators=Resample(fail_first), models=3, out=tmp_path)
+    assert (again.summary["failed_fits"], len(fits)) == ([], 4)
+
+
+def test_an_audit_in_which_every_fit_fails_is_an_error():
+    with pytest.raises(SherwoodError, match=r"Every fit failed.*division"):
+        quick_audit(generators=Resample(lambda table, seed: 1 / 0))
+
+
+def test_a_folder_of_format_1_is_redrawn(cli):
+    shutil.copytree(SAMPLES / "audit-1", "stored")
+    assert cli("report", "stored").status == 0
+    results, summary = read_folder("stored")
+    women = results.query("source == 'real' and metric == 'share' and group == 'F'")["value"]
+    assert women.iloc[0] == pytest.approx(0.3, abs=0.02)
+    assert summary["verdicts"][0]["verdict"] in Path("stored/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("summary", "message"),
+    [(json.dumps({"format_version": 99}), "newer Sherwood"), ("{", "damaged"), ("[]", "damaged")],
+)
+def test_a_newer_or_damaged_folder_says_so(tmp_path, summary, message):
+    (tmp_path / "summary.json").write_text(summary)
+    with pytest.raises(SherwoodError, match=message):
+        read_folder(tmp_path)

@@ -1,0 +1,55 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.clinic import clinic
+
+import sherwood
+from sherwood.cli import options
+from sherwood.generators.registry import DEFAULT_GENERATOR
+from sherwood.privacy.budget import DEFAULT_DELTA
+
+
+def test_help_imports_nothing_heavy():
+    ran = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "sherwood", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"jax", "mbi", "numpy", "pandas", "sklearn", "duckdb", "pydantic"}
+
+
+def test_help_states_the_librarys_defaults(cli):
+    assert options.DELTA == DEFAULT_DELTA
+    assert f"{DEFAULT_GENERATOR} (the" in cli("synth", "--help").out
+
+
+def test_public_names_survive_importing_the_layers():
+    from sherwood.audit import plan  # noqa: F401
+
+    assert sherwood.audit.__module__ == "sherwood.api.auditing"
+    assert all(hasattr(sherwood, name) for name in sherwood.__all__)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.csv", "--target", "stay"], "absent.csv"),
+        (["empty.csv", "--target", "stay"], "empty.csv"),
+        (["data.csv", "--target", "sty"], "Did you mean 'stay'"),
+        (["data.csv", "--target", "stay", "--epsilon", "nan"], "Epsilon is nan"),
+        (["data.csv", "--target", "stay", "--epsilon", "-1"], "Epsilon is -1"),
+        (["data.csv", "--target", "stay", "--epsilom", "1"], "--epsilon"),
+        (["data.csv", "--target", "stay", "--schema", "data.csv"], "not JSON"),
+    ],
+)
+def test_bad_input_exits_with_2_and_a_message(cli, arguments, message):
+    clinic().to_csv("data.csv", index=False)
+    Path("empty.csv").touch()
+    ran = cli("audit", *arguments, "--out", "out")
+    assert (ran.status, ran.out) == (2, "")
+    assert message in ran.err
