@@ -7,11 +7,11 @@ import numpy as np
 from sherwood.arrays import Floats, Ints
 from sherwood.encoding.binning import Grid
 from sherwood.schema.columns import Categorical, Column, Numeric
+from sherwood.schema.moments import SECONDS_A_DAY
 
 GAP_LABEL = "(missing)"
 _MOST_SINGLE_VALUES = 20
 _MOST_ROUND_BANDS = 8
-_SECONDS_A_DAY = 86_400
 
 
 def band_starts(column: Numeric) -> tuple[float, ...]:
@@ -60,7 +60,7 @@ class Bands:
 def _round_numbers(column: Numeric) -> Floats:
     low, high = column.minimum, column.maximum
     if column.type in ("date", "datetime"):
-        return _calendar_starts(low, high, 1 if column.type == "date" else _SECONDS_A_DAY)
+        return _calendar_starts(low, high, 1 if column.type == "date" else SECONDS_A_DAY)
     least = (high - low) / _MOST_ROUND_BANDS
     if column.type == "time":
         step = next(60.0 * minutes for minutes in (1, 5, 15, 60, 180) if 60 * minutes >= least)
@@ -68,7 +68,7 @@ def _round_numbers(column: Numeric) -> Floats:
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
     # A band that starts at the maximum would hold one value alone.
-    return np.arange(math.floor(low / step) + 1, math.ceil(high / step)) * step
+    return np.arange(math.floor(low / step) + 1, math.ceil(high / step), dtype=np.float64) * step
 
 
 def _calendar_starts(low: float, high: float, per_day: int) -> Floats:

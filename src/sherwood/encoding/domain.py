@@ -34,7 +34,9 @@ class Domain:
         if not marginal:
             return np.zeros(len(codes), dtype=np.uint32)
         # Narrow keys halve the memory traffic of the hottest loop in a fit.
-        keys = codes[:, marginal[0]].astype(np.uint32 if self.cells(marginal) < 2**32 else np.int64)
+        keys: Ints = codes[:, marginal[0]].astype(
+            np.uint32 if self.cells(marginal) < 2**32 else np.int64
+        )
         for column in marginal[1:]:
             keys *= self.sizes[column]
             keys += codes[:, column]

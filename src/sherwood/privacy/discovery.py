@@ -4,7 +4,8 @@ Nothing here sees a row. Every decision rests on a column's name or on a `Probe`
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,14 +26,15 @@ from sherwood.schema.columns import (
 )
 from sherwood.tables.cells import parse_line
 from sherwood.tables.domains import (
-    FEW_VALUES,
+    FEW_CODES,
     SPIKE_SHARE,
     categorical,
     has_holes,
+    may_be_codes,
     numeric,
     role_of,
 )
-from sherwood.tables.forms import CATEGORY_GAPS, Form, gap_marks
+from sherwood.tables.forms import CATEGORY_GAPS, Form
 from sherwood.tables.numbers import decimals_of
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.spellings import moment_spelling, number_spelling
@@ -42,13 +44,25 @@ _GAP, _WORD, _CODE, _INTEGER, _NUMBER, _MOMENT = range(6)
 _CLEAR = 3.5
 """A noisy count shows that something is there when it is this many deviations above 0."""
 _LIKELY = 2.5
-"""Enough to allow gaps: a needless gap costs less than rows left out."""
+_ROUGH = 75
+"""With fewer rows than this many deviations of a column's noise, what is found is rough."""
 
 
 @dataclass(frozen=True)
 class Finding:
     field: Column | Omitted
     note: str | None = None
+    rough: bool = False
+
+
+class _Tally(NamedTuple):
+    """What is known of a numeric column once its common values are."""
+
+    values: Floats
+    sizes: Floats
+    rest: int
+    """About how many rows hold other values: 0 if that does not stand out of the noise."""
+    marks: list[str]
 
 
 def discover(
@@ -91,8 +105,19 @@ class _Search:
         self._field, self._probe = field, probe
         self._options, self._semicolons = options, semicolons
         self._role = role_of(field.name)
+        self._least_rows = _ROUGH * probe.scale_at(1.0)
+        self._rough = False
 
     def run(self) -> Finding | None:
+        finding = self._by_kind()
+        return finding and replace(finding, rough=self._rough)
+
+    def _stands_out(self, count: float, rows: float) -> bool:
+        """Judge the last answer, more readily where the noise could hide much of the table."""
+        self._rough = rows < self._least_rows
+        return count > (1.0 if self._rough else _LIKELY) * self._probe.scale
+
+    def _by_kind(self) -> Finding | None:
         field, probe = self._field, self._probe
         if field.type == "string":
             return self._words(probe.common_texts(0.8))
@@ -111,7 +136,7 @@ class _Search:
         if not field.type and len(units) > 1:
             return self._words(probe.common_texts(0.8))
         type, spelling = self._spelling(forms, dated)
-        words = 0 if field.type or not clear[_WORD] else int(kinds[_WORD])
+        words = bool(clear[_WORD]) and not field.type and not dated
         return self._line(type, spelling, plain and field.type != "number", words)
 
     def _spelling(self, forms: dict[Form, int], dated: bool) -> tuple[NumericType, Spelling]:
@@ -148,8 +173,8 @@ class _Search:
             )
         if not categories and (not marks or field.required):
             return None
-        if not marks and max(blank, rare, (blank + rare) / 2**0.5) > _LIKELY * probe.scale:
-            marks = [""]
+        if self._stands_out(max(blank, rare, (blank + rare) / 2**0.5), blank + known + rare):
+            marks = marks or [""]
         return Finding(categorical(field, categories, marks), note)
 
     def _omit(self, reason: str) -> Finding:
@@ -161,15 +186,15 @@ class _Search:
         )
 
     def _line(
-        self, type: NumericType, spelling: Spelling, whole: bool, words: int
+        self, type: NumericType, spelling: Spelling, whole: bool, words: bool
     ) -> Finding | None:
         field, probe = self._field, self._probe
-        coded = bool(self._role and whole and field.minimum is None and field.maximum is None)
+        coded = may_be_codes(field) and (self._role == "code" or (bool(self._role) and whole))
+        coded &= type not in CALENDAR_TYPES
         common = probe.common_texts(0.6 if coded or words else 0.25)
         texts = sorted(common, key=lambda text: -common[text])
         counts = np.array([common[text] for text in texts])
-        points = parse_line(as_texts(texts), type, spelling)
-        points[np.isin(texts, field.missing)] = np.nan
+        points = parse_line(as_texts(texts), type, spelling, field.missing)
         usable = np.abs(points) <= LARGEST_NUMBER
         marks = [text for text, point in zip(texts, points, strict=True) if np.isnan(point)]
         values, position = np.unique(points[usable], return_inverse=True)
@@ -180,34 +205,44 @@ class _Search:
 
         probe.read_as(type, spelling)
         gaps, rest = probe.count_points(cell_of, 2, 0.15).tolist()
-        rest = rest if rest > _LIKELY * probe.scale else 0
+        rest = rest if self._stands_out(rest, gaps + sizes.sum() + rest) else 0
+        if not rest and not len(values) and marks and not field.required:
+            return Finding(categorical(field, [], marks))
         if not marks and gaps > _LIKELY * probe.scale:
             marks = [""]
-        named = counts[np.isnan(points) & ~gap_marks(as_texts(texts))].sum()
-        few = not rest and len(values) <= FEW_VALUES / 2
-        if sizes.sum() > rest and (coded or (words and (few or named < words / 2))):
+        if (coded and whole) or (sizes.sum() > rest and (coded or words)):
             return self._words(common)
-        if coded and self._role == "identifier" and rest:
-            return self._omit("it is named like an identifier, and few rows share a value")
-        if few and whole and len(values) and (len(values) <= 2 or has_holes(values)):
-            if not field.bands and field.minimum is None and field.maximum is None:
-                return Finding(categorical(field, [str(int(v)) for v in values], marks))
+        few = not rest and 0 < len(values) <= FEW_CODES
+        if few and whole and may_be_codes(field) and (len(values) <= 2 or has_holes(values)):
+            return Finding(categorical(field, [str(int(v)) for v in values], marks))
 
+        return self._bounded(type, spelling, whole, _Tally(values, sizes, rest, marks))
+
+    def _bounded(
+        self, type: NumericType, spelling: Spelling, whole: bool, tally: _Tally
+    ) -> Finding | None:
+        values, sizes, rest, marks = tally
         decimals = int(decimals_of(values).max(initial=0))
         if type in CALENDAR_TYPES:
             decimals = min(spelling.places, 6)
         elif rest and not whole:
-            decimals = max([decimals, *probe.common_keys(decimals_of, 0.15)])
-        total = sizes.sum() + rest
-        spikes = values[sizes >= SPIKE_SHARE * total].tolist()
-        ends, cuts = values.tolist(), []
-        if rest or not ends:
-            others = total - sizes[sizes >= SPIKE_SHARE * total].sum()
-            found = find_bounds(probe, type, decimals, spikes, others)
-            if found is None and rest >= sizes[sizes < SPIKE_SHARE * total].sum():
-                return None
-            ends, cuts = (ends + list(found[:2]), found[2]) if found else (ends, cuts)
+            decimals = max([decimals, *self._probe.common_keys(decimals_of, 0.15)])
+        spiky = sizes >= SPIKE_SHARE * (sizes.sum() + rest)
+        spikes, others = values[spiky].tolist(), rest + sizes[~spiky].sum()
+        ends, cuts, note = values.tolist(), [], None
+        if rest and (found := find_bounds(self._probe, type, decimals, spikes, others)):
+            low, high, cuts = found
+            ends += [low, high]
+        elif rest >= sizes.sum():
+            return None
+        elif rest:
+            note = (
+                f"In column {self._field.name!r}, about {rest:,} rows have values spread too "
+                "thinly to find under DP, and may be moved to the nearest common value. To keep "
+                "them, declare the column's minimum and maximum in a schema."
+            )
         bounds = (min(ends), max(ends))
-        return Finding(
-            numeric(field, type, spelling, decimals, bounds, spikes=spikes, cuts=cuts, marks=marks)
+        column = numeric(
+            self._field, type, spelling, decimals, bounds, spikes=spikes, cuts=cuts, marks=marks
         )
+        return Finding(column, note)

@@ -15,6 +15,7 @@ _ORIGINS = {"date": 23_741.0, "datetime": 23_741.0 * SECONDS_A_DAY}
 _KEY_OFFSET = 2_000
 _SPIKE_KEY = 10**6
 _MOST_ZOOMS = 4
+_FEWEST_BINS = 12
 _MOST_BINS = 24
 _MOST_CUTS = 10
 
@@ -24,12 +25,14 @@ def find_bounds(
 ) -> tuple[float, float, list[float]] | None:
     """Return bounds and cuts for about `rows` points that are not spikes, if they can be found."""
     origin, tick = _ORIGINS.get(type, 0.0), 10.0**-decimals
-    for octaves, share in ((1, 0.45), (4, 0.6)):
+    # Few rows pass the threshold only if they are pooled in wide spans, and with most of the budget.
+    plenty = rows > 16 * probe.scale_at(0.45)
+    for octaves, share in ((1, 0.45), (4, 0.6)) if plenty else ((2, 0.8),):
         spans = _common_spans(probe, origin, octaves, spikes, share)
         found = sum(count for _, _, count in spans)
         if found > rows / 2:
             break
-    if not spans or (found < rows / 4 and not spikes):
+    if not spans or found < rows / 2:
         return None
     low, high = spans[0][0], spans[-1][1]
     if found < 0.9 * rows and not origin:
@@ -72,11 +75,11 @@ def _zoom(
     probe: Probe, low: float, high: float, tick: float, spikes: Sequence[float], rows: float
 ) -> tuple[float, float]:
     """Trim from each end the bins that noise alone could have filled."""
-    share = 0.55
-    affordable = rows / (6 * probe.scale_at(share) + 1)
-    bins = int(min(affordable, _MOST_BINS, (high - low) / tick + 1))
-    if bins < 2:
+    share = 0.5
+    deviations = rows / (probe.scale_at(share) + 1)
+    if deviations < 4:
         return low, high
+    bins = int(min(max(deviations / 6, _FEWEST_BINS), _MOST_BINS, (high - low) / tick + 1))
     edges = np.linspace(low, high, bins + 1)
 
     def cell_of(points: Floats) -> Ints:
@@ -85,7 +88,10 @@ def _zoom(
 
     counts = probe.count_points(cell_of, bins, share)
     first, last = _empty_start(counts, probe.scale), bins - _empty_start(counts[::-1], probe.scale)
-    return (float(edges[first]), float(edges[last])) if first < last else (low, high)
+    # With few rows every bin can look empty, so a trim must keep most of them.
+    if counts[first:last].sum() < 0.85 * rows:
+        return low, high
+    return float(edges[first]), float(edges[last])
 
 
 def _empty_start(counts: Ints, scale: float) -> int:
@@ -98,6 +104,8 @@ def _empty_start(counts: Ints, scale: float) -> int:
 def _tidy(low: float, high: float, tick: float, type: str) -> tuple[float, float]:
     """Round the ends, and keep moments within the calendar or the day."""
     step = max(tick, 10.0 ** math.floor(math.log10(max(high - low, tick) / 20)))
+    if type == "datetime" and step > SECONDS_A_DAY / 10:
+        step = SECONDS_A_DAY
     if step > tick:
         low, high = math.floor(low / step) * step, math.ceil(high / step) * step
     else:

@@ -61,7 +61,7 @@ class Probe:
         rows_per_person: int,
     ) -> None:
         self._cells, self._noise, self._rows_per_person = cells, noise, rows_per_person
-        self._marked = among(cells.texts, marks)
+        self._marks = marks
         self._rho, self._delta = budget
         self._left = 1.0
         self._points = np.full(len(cells.texts), np.nan)
@@ -75,7 +75,7 @@ class Probe:
 
     def read_as(self, type: str, spelling: Spelling) -> None:
         """Say how cells become the points that later questions are about."""
-        self._points = np.where(self._marked, np.nan, parse_line(self._cells.texts, type, spelling))
+        self._points = parse_line(self._cells.texts, type, spelling, self._marks)
 
     def count_forms(self, cell_of: Callable[[Form], int], size: int, share: float) -> Ints:
         forms, index = self._forms
@@ -111,8 +111,7 @@ class Probe:
 
     @cached_property
     def _forms(self) -> tuple[list[Form], Ints]:
-        forms, index = forms_of(self._cells.texts)
-        return forms, np.where(self._marked, forms.index(Form("gap")), index)
+        return forms_of(self._cells.texts, self._marks)
 
     def _spend(self, share: float) -> float:
         """Set the scale of the noise, and return the delta that goes with it."""

@@ -94,7 +94,9 @@ def _categorical(
     entry: FieldEntry, given: list[Any] | None, missing: tuple[str, ...]
 ) -> Categorical:
     aliases = dict(entry.sherwood.aliases)
-    kind = entry.type if entry.type in ("integer", "number", "boolean") else "string"
+    kind: str = entry.type if entry.type in ("integer", "number", "boolean") else "string"
+    if entry.type == "any" and given and all(type(each) is int for each in given):
+        kind = "integer"
     if kind == "boolean":
         sides = (entry.false_values, entry.true_values)
         categories = [side[0] for side in sides]

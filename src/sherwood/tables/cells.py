@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from sherwood.tables.numbers import parse_numbers, spell_numbers
 from sherwood.tables.text import TextColumn, Texts, among, as_texts
 
 _MOST_ROUNDED_DECIMALS = 12
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 @dataclass(frozen=True)
@@ -37,23 +39,30 @@ def parse(texts: Texts, column: Column) -> Parsed:
     if isinstance(column, Categorical):
         values, respelt = _positions(texts, column, marked)
         return Parsed(values, np.isnan(values) & ~marked, respelt, nothing, nothing)
-    numbers = np.where(marked, np.nan, parse_line(texts, column.type, column.spelling))
+    numbers = parse_line(texts, column.type, column.spelling, column.missing)
     unreadable = np.isnan(numbers) & ~marked
-    unreadable[unreadable] = ~gap_marks(texts.filter(unreadable))
+    strays = texts.filter(unreadable)
+    respelt_marks = ~np.isnan(parse_line(strays, column.type, column.spelling))
+    unreadable[unreadable] = ~(gap_marks(strays) | respelt_marks)
     inside = np.clip(numbers, column.minimum, column.maximum)
     values = inside
     if column.decimals <= _MOST_ROUNDED_DECIMALS:
         values = np.clip(np.round(inside, column.decimals), column.minimum, column.maximum)
-    clamped = (numbers < column.minimum) | (numbers > column.maximum)
-    rounded = np.abs(values - inside) > 4 * np.spacing(np.abs(inside))
+    # A float's last digit or two are no reason to tell the user anything.
+    slack = 1e-14 * max(abs(column.minimum), abs(column.maximum))
+    clamped, rounded = np.abs(numbers - inside) > slack, np.abs(values - inside) > slack
     return Parsed(values, unreadable, nothing, clamped, rounded)
 
 
-def parse_line(texts: Texts, type: str, spelling: Spelling) -> Floats:
-    """Read numbers or dates, with no regard to bounds."""
+def parse_line(texts: Texts, type: str, spelling: Spelling, marks: Sequence[str] = ()) -> Floats:
+    """Read numbers or dates, with no regard to bounds. If -999 marks a gap, so does -999.0."""
     if type in CALENDAR_TYPES:
-        return parse_moments(texts, type, spelling.format)
-    return parse_numbers(texts, spelling)
+        points = parse_moments(texts, type, spelling.format)
+    else:
+        points = parse_numbers(texts, spelling)
+    if any(character.isdigit() for mark in marks for character in mark):
+        points[np.isin(points, parse_line(as_texts(marks), type, spelling))] = np.nan
+    return points
 
 
 def spell(values: Floats, column: Column) -> TextColumn:
@@ -74,8 +83,8 @@ def spell(values: Floats, column: Column) -> TextColumn:
 
 
 def loosely(text: str) -> str:
-    """Forget what differs between exports of one value: case, spacing and a final dot."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Forget what differs between exports of one value: case, spacing, quotes, a final dot."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_STRAIGHT).split())
     return plain.removesuffix(".") or plain
 
 
@@ -87,14 +96,16 @@ def _positions(texts: Texts, column: Categorical, marked: Mask) -> tuple[Floats,
     values = np.array([*known.values(), np.nan])[exact]
     rest = np.isnan(values) & ~marked
     if rest.any() and known:
-        others, numbers = texts.filter(rest), parse_numbers(spellings, Spelling())
-        keys: list[object] = [loosely(text) for text in known]
-        asked: list[object] = [loosely(text) for text in others.to_pylist()]
-        # Where every category is a number, 2116 is 02116 and 1.0 is 1.
-        if (np.abs(numbers) < 2**53).all():
-            keys, asked = numbers.tolist(), parse_numbers(others, Spelling()).tolist()
+        # 2116 is 02116 and 1.0 is 1, but among diagnoses such as V57, 250.10 is not 250.1.
+        by_number = column.type == "number" or not any("." in text for text in known)
+        keys, asked = (_keys(each, by_number) for each in (spellings, texts.filter(rest)))
         pairs = set(zip(keys, known.values(), strict=True))
         meanings = Counter(key for key, _ in pairs)
         near = {key: position for key, position in pairs if meanings[key] == 1}
         values[rest] = [near.get(key, np.nan) for key in asked]
     return values, rest & ~np.isnan(values)
+
+
+def _keys(texts: Texts, by_number: bool) -> list[float | str]:
+    pairs = zip(texts.to_pylist(), parse_numbers(texts, Spelling()).tolist(), strict=True)
+    return [n if by_number and abs(n) < 2**53 else loosely(text) for text, n in pairs]

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from sherwood.arrays import Floats
 from sherwood.schema.columns import (
     Categorical,
     CategoryType,
@@ -16,15 +17,16 @@ from sherwood.schema.columns import (
 )
 
 SPIKE_SHARE = 0.2
+FEW_CODES = 10
 FEW_VALUES = 20
 """A column with no more values than this has a bin for each, and needs no spike or cut."""
 
 _PEOPLE = "patient|person|customer|client|user|subject|member|employee|student|participant"
-_IDENTIFIER = re.compile(r"\b(id|uid|uuid|guid|key|nbr|ssn|mrn|index|unnamed)\b|\w (no|number)$")
+_IDENTIFIER = re.compile(r"\b(id|uid|uuid|guid|key|nbr)$|\w (no|number)$|^(id|unnamed)\b|^index$")
 _PERSON = re.compile(rf"^({_PEOPLE}) ?(id|nbr|no|num|number|key|code)$|^(ssn|mrn)$")
 _CODE = re.compile(
     r"\b(code|cd|type|status|class|category|zip|zipcode|postcode|race|sex|gender|ethnicity"
-    r"|region|state|county|country|label)\b"
+    r"|region|state|county|country|label|diag|diagnosis|icd)[ \d]*$"
 )
 
 
@@ -96,7 +98,13 @@ def numeric(
     )
 
 
-def has_holes(numbers: np.ndarray) -> bool:
+def may_be_codes(field: Undeclared) -> bool:
+    """Tell whether nothing that is declared of a field puts its numbers on a line."""
+    bounded = field.minimum is not None or field.maximum is not None
+    return field.type in (None, "integer") and not bounded and not field.bands
+
+
+def has_holes(numbers: Floats) -> bool:
     """Tell whether distinct whole numbers skip some, as codes such as 1, 2 and 9 do."""
     return bool(np.ptp(numbers) >= len(numbers))
 

@@ -1,6 +1,7 @@
 """What each cell looks like, judged by itself: a gap, a word, a code, a number or a date."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -74,8 +75,8 @@ def gap_marks(texts: Texts) -> Mask:
     return among(pc.utf8_lower(texts), NUMBER_GAPS)
 
 
-def forms_of(texts: Texts) -> tuple[list[Form], Ints]:
-    """Return some forms, and each text's position among them."""
+def forms_of(texts: Texts, marks: Sequence[str] = ()) -> tuple[list[Form], Ints]:
+    """Return some forms, and each text's position among them. `marks` are gaps too."""
     short = pc.utf8_length(texts).to_numpy() <= _LONGEST_NUMBER
     figures = short & matching(texts, r"\p{Nd}")
     shapes = _shapes(texts.filter(figures)).dictionary_encode()
@@ -85,6 +86,7 @@ def forms_of(texts: Texts) -> tuple[list[Form], Ints]:
     index[figures] = shapes.indices.to_numpy() + 3
     others = texts.filter(~figures)
     index[~figures] = gap_marks(others) + 2 * matching(others, r"(?i)^[-+]?inf(inity)?$")
+    index[among(texts, marks)] = 1
 
     open_order = np.array(["%1" in form.pattern for form in forms])[index]
     if open_order.any():

@@ -154,16 +154,16 @@ class _Body:
 
     def is_units(self, row: Row) -> bool:
         labels, _, values = self._evidence(row)
-        return labels > 0 and values == 0 and not any(map(self._is_figure, map(str.strip, row)))
+        cells = [(counts, cell.strip()) for counts, cell in zip(self._counts, row, strict=False)]
+        dashes = any(text == "-" and counts[text] == 1 for counts, text in cells)
+        figures = any(self._is_figure(text) for _, text in cells)
+        return (labels > 0 or dashes) and not values and not figures
 
     def _holds_values(self, row: Row) -> bool:
         if len(row) != len(self._counts) or row == [str(i) for i in range(len(row))]:
             return False
         labels, novel, values = self._evidence(row)
-        title = 2 * filled(row) <= len(row) and not any(
-            count > 1 for count in (c[cell.strip()] for c, cell in self._cells(row))
-        )
-        return values > 0 and 2 * labels + novel <= values and not (title and labels + novel)
+        return values > 0 and 2 * labels + novel <= values
 
     def _evidence(self, row: Row) -> tuple[int, int, int]:
         """Count words above numbers, words unlike the few below them, and ordinary values."""
@@ -180,9 +180,6 @@ class _Body:
             else:
                 novel += len(counts) <= _FEW_VALUES * len(self.rows)
         return labels, novel, values
-
-    def _cells(self, row: Row) -> list[tuple[Counter[str], str]]:
-        return [pair for pair in zip(self._counts, row, strict=True) if pair[1].strip()]
 
     def _is_figure(self, text: str) -> bool:
         return self._kinds.get(text, "gap") not in ("gap", "word")

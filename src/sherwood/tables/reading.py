@@ -15,12 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sherwood.arrays import Mask
 from sherwood.errors import InputError, listed
 from sherwood.files import PathLike
 from sherwood.limits import MOST_CELL_CHARACTERS
 from sherwood.tables.delimited import HEAD_ROWS, check_line_count, is_fence, open_rows
+from sherwood.tables.footer import without_footer
 from sherwood.tables.layout import Hints, Layout, Row, filled, find_layout
-from sherwood.tables.text import TextColumn, TextTable, among, as_texts, check_size, matching
+from sherwood.tables.text import TextColumn, TextTable, among, as_texts, check_size
 from sherwood.tables.typed import array_chunk, series_chunk
 from sherwood.tables.workbook import sheet_rows
 
@@ -29,7 +31,6 @@ Source: TypeAlias = pd.DataFrame | PathLike
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _CELLS_AT_ONCE = 500_000
-_TOTAL = r"(?i)^((grand )?totals?|sum):?$"
 
 
 def read_table(source: Source, hints: Hints, frame_name: str = "the DataFrame") -> TextTable:
@@ -113,11 +114,21 @@ def _from_rows(
     body = itertools.chain(head[layout.first_row :], rows)
     columns = _columns(name, body, layout, skipped + layout.first_row)
     table = _named(name, layout.header, columns, hints).noting(*layout.notes)
-    blank = np.ones(len(table), dtype=bool)
-    for column in table.columns.values():
-        blank &= among(column.texts, [""])[column.index]
-    table = replace(table, separator=separator).keeping(~blank)
-    return table if hints.private else _without_total(table)
+    # Files that were joined end to end repeat their header.
+    idle = _rows_of(table, [""] * len(table.columns))
+    if layout.header and len(table.columns) > 1:
+        idle |= _rows_of(table, list(table.columns))
+    table = replace(table, separator=separator).keeping(~idle)
+    return table if hints.private else without_footer(table)
+
+
+def _rows_of(table: TextTable, texts: Sequence[str]) -> Mask:
+    """Mark the rows that hold just these texts."""
+    same = np.ones(len(table), dtype=bool)
+    for column, text in zip(table.columns.values(), texts, strict=True):
+        if same.any():
+            same &= among(column.texts, [text])[column.index]
+    return same
 
 
 def _columns(name: str, rows: Iterator[Row], layout: Layout, above: int) -> list[TextColumn]:
@@ -184,16 +195,3 @@ def _named(name: str, header: Row | None, columns: Sequence[TextColumn], hints: 
 
 def _is_blank(column: TextColumn) -> bool:
     return bool(among(column.texts, [""]).all())
-
-
-def _without_total(table: TextTable) -> TextTable:
-    """Drop a last row that opens with a word such as Total, which no other row has there."""
-    for column in table.columns.values() if len(table) > 1 else ():
-        last = column.index[-1]
-        if text := column.texts[last].as_py():
-            if column.counts[last] > 1 or not matching(as_texts([text]), _TOTAL)[0]:
-                break
-            return table.keeping(column.index != last).noting(
-                f"Passed over the last row, which opens with {text!r} and so sums the others."
-            )
-    return table

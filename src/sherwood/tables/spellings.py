@@ -30,12 +30,17 @@ def proven_decimal(forms: Mapping[Form, int]) -> str | None:
     return commonest(forms, lambda form: form.decimal.strip("?"))
 
 
+def doubtful_mark(forms: Mapping[Form, int]) -> str | None:
+    """Return the mark in numbers such as 1,234, which could part decimals or thousands."""
+    return commonest(forms, lambda form: form.thousands if form.decimal == "?" else "")
+
+
 def number_spelling(
     name: str, forms: Mapping[Form, int], told: str | None, likely: str | None, semicolons: bool
 ) -> Spelling:
     """Settle the decimal mark: by the user's word, the column's own proof, or what is likely."""
     forms = {form: count for form, count in forms.items() if form.kind == "number"}
-    doubtful = commonest(forms, lambda form: form.thousands if form.decimal == "?" else "")
+    doubtful = doubtful_mark(forms)
     decimal = told or proven_decimal(forms) or (likely if doubtful else ".")
     if decimal is None and (doubtful == "," or semicolons):
         raise InputError(
@@ -73,12 +78,14 @@ def moment_spelling(
     fine = {form: count for form, count in fitting.items() if form.places}
     pattern = commonest(fine or fitting, lambda form: form.pattern) or ISO[kind]
     if "%1" in pattern:
-        order = told or commonest(forms, lambda form: form.order)
-        order = order or ("dmy" if "%1.%2" in pattern else likely)
-        if order is None:
+        shown = {form.order for form in forms} - {""}
+        order = told or min(shown, default="dmy" if "%1.%2" in pattern else likely)
+        if order is None or (len(shown) > 1 and not told):
             raise InputError(
                 f"Column {name!r} holds dates like 01/02/2024, in which the day could come first "
                 "or second. Say which with --date-order dmy or --date-order mdy."
+                + " Both orders occur: the other will be misread unless you mend it."
+                * bool(shown)
             )
         pattern = ordered(pattern, order)
     if any(form.unpadded for form in forms) and not pattern.startswith("%Y-"):

@@ -1,5 +1,7 @@
 """The rows of one sheet of a workbook."""
 
+import fnmatch
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,16 +9,19 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sherwood.errors import InputError, listed, unknown
-from sherwood.limits import MOST_WORKBOOK_BYTES
+from sherwood.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
 from sherwood.tables.layout import Hints, Row
 from sherwood.tables.text import check_size
 from sherwood.tables.typed import cell_text
+
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*><[fvi]')
 
 
 def sheet_rows(path: Path, hints: Hints) -> tuple[Iterator[Row], int]:
     """Return the rows, and the number of the sheet's rows that come before them."""
     try:
-        _check_unpacked_size(path)
+        _check_archive(path)
         with CalamineWorkbook.from_path(path) as book:
             sheet = book.get_sheet_by_name(_choose_sheet(path, book, hints.options.sheet))
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -36,14 +41,33 @@ def _text(cell: object, guard_points: bool) -> str:
     return str(cell).upper() if isinstance(cell, bool) else cell_text(cell, guard_points)
 
 
-def _check_unpacked_size(path: Path) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_WORKBOOK_BYTES:
-                raise InputError(
-                    f"{path} unpacks to more than Sherwood's limit of "
-                    f"{MOST_WORKBOOK_BYTES / 1e9:g} GB. Save its sheet as CSV."
-                )
+def _check_archive(path: Path) -> None:
+    """Refuse a workbook that would fill the memory, since a sheet is loaded whole and dense."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path} unpacks to more than Sherwood's limit of {MOST_WORKBOOK_BYTES / 1e9:g} "
+                "GB. Save its sheet as CSV."
+            )
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                start = sheet.read(2**12)
+                # The stated range also covers cells that are formatted but empty.
+                if _area(_LAST_CELL.findall(start)) > MOST_SHEET_CELLS and (
+                    _area(_FILLED_CELL.findall(start + sheet.read())) > MOST_SHEET_CELLS
+                ):
+                    raise InputError(
+                        f"A sheet of {path} spans more than {MOST_SHEET_CELLS:,} cells. Delete "
+                        "any stray cell far from the table, or save the sheet as CSV."
+                    )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"")
+    columns = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
+    return columns * max((int(row) for _, row in cells), default=0)
 
 
 def _choose_sheet(path: Path, book: CalamineWorkbook, asked: str | None) -> str:

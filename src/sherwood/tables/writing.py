@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from sherwood.arrays import Floats, Values, empty_values
 from sherwood.errors import InputError, listed, warn
 from sherwood.files import PathLike, atomic
-from sherwood.schema.columns import Categorical, Column, Numeric
+from sherwood.schema.columns import CALENDAR_TYPES, Categorical, Column, Numeric
+from sherwood.schema.moments import SECONDS_A_DAY
 from sherwood.schema.schema import Schema
 from sherwood.tables.arrow import to_arrow, typed_array
 from sherwood.tables.cells import spell
@@ -148,8 +149,8 @@ def _write_workbook(
 
 def _cells(values: Floats, column: Column) -> list[Any]:
     """Return numbers and ISO dates as such, and all else as text."""
-    if isinstance(column, Numeric) and column.type in ("date", "datetime", "time"):
-        first_day = column.minimum / (1 if column.type == "date" else 86_400)
+    if isinstance(column, Numeric) and column.type in CALENDAR_TYPES:
+        first_day = column.minimum / (1 if column.type == "date" else SECONDS_A_DAY)
         if column.spelling.format or first_day < _EXCEL_FIRST_SOUND_DAY:
             spelt = spell(values, column)
             return list(spelt.texts.take(spelt.index).to_pylist())

@@ -22,6 +22,7 @@ from sherwood.tables.cells import parse
 from sherwood.tables.forms import CATEGORY_GAPS
 from sherwood.tables.guessing import Guess, guess_columns
 from sherwood.tables.options import ReadOptions
+from sherwood.tables.profile import Profile
 from sherwood.tables.reading import Source, read_table
 from sherwood.tables.text import TextColumn, TextTable, among, as_texts
 
@@ -71,9 +72,12 @@ def load_tables(
     if person is not None:
         true, people = _by_person(true, person, rows_per_person)
 
-    undeclared = [field for field in fields if isinstance(field, Undeclared)]
-    cells = {f.name: [t.columns[f.name] for t in true if f.name in t.columns] for f in undeclared}
-    guessed = guess_columns(undeclared, cells, options, list(keep), true[0].separator == ";")
+    profiles = [
+        Profile(field, [table.columns[field.name] for table in true if field.name in table.columns])
+        for field in fields
+        if isinstance(field, Undeclared)
+    ]
+    guessed = guess_columns(profiles, options, keep, true[0].separator == ";")
     guesses = {guess.field.name: guess for guess in guessed}
     reasons = {f.name: guesses[f.name].reason if f.name in guesses else "declared" for f in fields}
     if person is not None:
@@ -181,7 +185,9 @@ def _check_agreement(
         )
     for column in schema.columns:
         ours, theirs = (table.columns[column.name].texts for table in (first, other))
-        if isinstance(column, Categorical) and (column.name in keep or len(theirs) > 1):
+        if isinstance(column, Categorical) and (
+            column.name in keep or min(len(ours), len(theirs)) > 1
+        ):
             known, met = (parse(texts, column).values for texts in (ours, theirs))
             if np.isnan(known).all() or np.isnan(met).all() or np.isin(met, known).any():
                 continue

@@ -171,14 +171,18 @@ def _completed(
     noise: NoiseSource,
 ) -> tuple[Schema, list[str]]:
     undeclared = [(f, cells[f.name]) for f in schema.fields if isinstance(f, Undeclared)]
-    findings = undeclared and discover(
-        undeclared,
-        modelled=len(undeclared) + len(schema.columns),
-        options=options,
-        semicolons=schema.separator == ";",
-        rows_per_person=rows_per_person,
-        ledger=ledger,
-        noise=noise,
+    findings = (
+        []
+        if not undeclared
+        else discover(
+            undeclared,
+            modelled=len(undeclared) + len(schema.columns),
+            options=options,
+            semicolons=schema.separator == ";",
+            rows_per_person=rows_per_person,
+            ledger=ledger,
+            noise=noise,
+        )
     )
     found = {finding.field.name: finding.field for finding in findings}
     complete = replace(schema, fields=tuple(found.get(f.name, f) for f in schema.fields))
@@ -187,7 +191,14 @@ def _completed(
             f"Every column is left out: {listed(field.name for field in complete.fields)}. "
             "Declare their categories or bounds in a --schema file."
         )
-    return complete, [finding.note for finding in findings if finding.note]
+    notes = [finding.note for finding in findings if finding.note]
+    if rough := [f.field.name for f in findings if f.rough and f.field.name in complete.names]:
+        notes.append(
+            f"The table is small for this budget, so what was found of column {listed(rough)} is "
+            "rough: bounds may be far off, and only the commonest values are kept. Declare the "
+            "bounds and categories in a schema."
+        )
+    return complete, notes
 
 
 def _values(schema: Schema, cells: Mapping[str, TextColumn]) -> Values:

@@ -1,0 +1,109 @@
+"""What a column's cells are, taken together. Not private: only audits and drafts may use it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sherwood.arrays import Mask
+from sherwood.schema.columns import CALENDAR_TYPES, NumericType, Spelling, Undeclared
+from sherwood.tables.domains import FEW_VALUES, role_of
+from sherwood.tables.forms import Form, forms_of
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.spellings import (
+    commonest,
+    doubtful_mark,
+    moment_spelling,
+    number_spelling,
+    proven_decimal,
+)
+from sherwood.tables.text import TextColumn, matching
+
+_FEW_STRAYS = 5
+_RARE = 0.01
+_PACKED_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
+
+
+class Profile:
+    """One field's cells in one or more tables, the first of which leads."""
+
+    def __init__(self, field: Undeclared, parts: Sequence[TextColumn]) -> None:
+        self.field, self.parts = field, parts
+        pooled = TextColumn.stacked(parts)
+        self.texts, self.counts = pooled.texts, pooled.counts
+        self._forms, self._index = forms_of(self.texts, field.missing)
+        self.forms: Counter[Form] = Counter()
+        rows = np.bincount(self._index, self.counts, len(self._forms))
+        for at in np.flatnonzero(rows):
+            self.forms[self._forms[at]] += int(rows[at])
+
+    @cached_property
+    def kind(self) -> Literal["word", "number", "moment"]:
+        """Say what the column holds, a few strays aside."""
+        if declared := self.field.type:
+            dated = declared in CALENDAR_TYPES
+            return "word" if declared == "string" else "moment" if dated else "number"
+        if self._nearly_all(self._where(lambda form: form.kind in CALENDAR_TYPES)):
+            return "moment"
+        unit = commonest(self.forms, lambda f: f.kind == "number" and (f.prefix, f.suffix))
+        if not unit or self.has_codes:
+            return "word"
+        units = (unit, ("", ""))
+        numbers = self._where(lambda f: f.kind == "number" and (f.prefix, f.suffix) in units)
+        doses = unit[1].strip().isalpha() and numbers.sum() <= FEW_VALUES
+        return "number" if self._nearly_all(numbers) and not doses else "word"
+
+    @property
+    def has_codes(self) -> bool:
+        return any(form.kind == "code" for form in self.forms)
+
+    def spelling(
+        self, options: ReadOptions, table: Counter[Form], semicolons: bool
+    ) -> tuple[NumericType, Spelling]:
+        """Where the column does not show its spelling, follow the forms of the whole table."""
+        field = self.field
+        type: NumericType = "number"
+        if field.spelling:
+            spelling = field.spelling
+        elif self.kind == "moment":
+            order = commonest(table, lambda form: form.order)
+            type, spelling = moment_spelling(field.name, self.forms, options.date_order, order)
+        elif not field.type and not role_of(field.name) and self._holds_packed_dates():
+            type, spelling = "date", Spelling(format="%Y%m%d")
+        else:
+            mark = proven_decimal(table) or ("." if self._commas_group_thousands() else None)
+            spelling = number_spelling(field.name, self.forms, options.decimal, mark, semicolons)
+        return field.type if field.type and field.type != "string" else type, spelling
+
+    def marks(self, gaps: Mask) -> list[str]:
+        """List the marks of these gaps, commonest first. A stray is written as a blank."""
+        marked = self._where(lambda form: form.kind == "gap") & gaps
+        pairs = zip(-self.counts[marked], self.texts.filter(marked).to_pylist(), strict=True)
+        return [text for _, text in sorted(pairs)] or [""] * bool(gaps.any())
+
+    def _where(self, test: Callable[[Form], bool]) -> Mask:
+        return np.array([test(form) for form in self._forms])[self._index]
+
+    def _nearly_all(self, fits: Mask) -> bool:
+        """Forgive a few spellings of `unknown`, or rare slips, but not codes such as V57."""
+        strays = ~fits & self._where(lambda form: form.kind != "gap")
+        if not fits.any() or not strays.any():
+            return bool(fits.any())
+        share = self.counts[strays].sum() / self.counts[fits | strays].sum()
+        if strays.sum() <= _FEW_STRAYS:
+            return bool(share < (0.5 if fits.sum() > FEW_VALUES else _RARE))
+        return bool(share < _RARE and strays.sum() < _RARE * fits.sum())
+
+    def _commas_group_thousands(self) -> bool:
+        """Beside 950, many numbers like 1,234 are whole: decimals would vary in length."""
+        return bool(
+            doubtful_mark(self.forms) == ","
+            and self._where(lambda form: form.decimal == "?").sum() >= FEW_VALUES
+            and matching(self.texts, r"^\d{3}$").any()
+        )
+
+    def _holds_packed_dates(self) -> bool:
+        filled = self._where(lambda form: form.kind != "gap")
+        return bool(matching(self.texts.filter(filled), _PACKED_DATE).all())
