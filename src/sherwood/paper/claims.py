@@ -174,7 +174,8 @@ CLAIMS = (
         [
             Part(
                 "keeps",
-                f"S1 and S3, each cell above epsilon 0.1: the size error is {KEPT_ERROR:.0%} or less",
+                f"S1 and S3, each cell above epsilon 0.1: the size error is "
+                f"{KEPT_ERROR:.0%} or less",
                 _ERROR,
                 _Among(DP_WGAN, "S1 S3", lambda c: c.is_private and c.epsilon > 0.1).each(
                     cases.keeps_sizes
@@ -233,8 +234,8 @@ CLAIMS = (
         [
             Part(
                 NAMES[source],
-                "each cell: the small units' score falls more than the large ones', or its standard "
-                "deviation is higher",
+                "each cell: the small units' score falls more than the large ones', or its "
+                "standard deviation is higher",
                 f"extra fall {_POINTS}",
                 _Among(source, where=_private_gap).each(cases.small_units_suffer),
             )
@@ -299,8 +300,8 @@ CLAIMS = (
         [
             Part(
                 "PrivBayes falls",
-                "S4, each scene: it is lower at the least epsilon than at the greatest, and no step "
-                "down in epsilon adds a tenth of the latter",
+                "S4, each scene: it is lower at the least epsilon than at the greatest, and no "
+                "step down in epsilon adds a tenth of the latter",
                 _TIMES,
                 _Among(PRIVBAYES, "S4", _has_gap).together(cases.information_falls),
             ),
@@ -318,8 +319,8 @@ CLAIMS = (
         [
             Part(
                 "PrivBayes useful",
-                f"each cell from epsilon 1: its classifier keeps {USEFUL:.0%} of the real one's lead "
-                "over the majority class",
+                f"each cell from epsilon 1: its classifier keeps {USEFUL:.0%} of the real one's "
+                "lead over the majority class",
                 _KEPT,
                 _Among(PRIVBAYES, "S2", _purchases_from_1).each(cases.is_useful),
             ),
@@ -347,8 +348,8 @@ CLAIMS = (
             *(
                 Part(
                     f"{NAMES[source]} sizes",
-                    "S3 and MNIST, each epsilon: the size error is higher at the greatest imbalance "
-                    "than at the least",
+                    "S3 and MNIST, each epsilon: the size error is higher at the greatest "
+                    "imbalance than at the least",
                     _TIMES,
                     _Among(source, "S2 S3", _imbalanced).together(
                         partial(

@@ -16,6 +16,8 @@ MINORITY_SHARES = (0.01, 0.05, 0.1, 0.25, 0.5)
 KEPT_FRACTIONS = (0.1, 0.25, 0.5)
 UNDERSAMPLED_DIGIT = "8"
 LEAST_SUBGROUP = 25
+REPEATS = 10
+"""Both the models for each epsilon, l, and the tables drawn from each, k."""
 
 DEFAULTS = "defaults"
 """Not in the study: Adult as it comes, under Sherwood's own generators and under protection."""

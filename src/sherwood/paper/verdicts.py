@@ -73,6 +73,11 @@ class Finding:
         return "partly" if any(count.reaches(HALF_MET) for count in main) else "does not hold"
 
     @property
+    def wording(self) -> str:
+        is_whole = self.verdict == "not tested" or all(count.cases for count in self.counts)
+        return self.verdict if is_whole else f"{self.verdict}, so far"
+
+    @property
     def datasets(self) -> set[str]:
         return {cell.dataset for each in self.counts for case in each.cases for cell in case.cells}
 

@@ -1,0 +1,57 @@
+"""The page that says which of the study's claims hold."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from sherwood.files import explaining_failure, write_text
+from sherwood.paper.cells import Cell
+from sherwood.paper.summary import Summary
+from sherwood.paper.verdicts import Finding
+from sherwood.report.export import save_figures
+from sherwood.report.replication import tables
+from sherwood.report.replication.plots import plots
+
+PAGE, ASSETS = "replication.md", "replication"
+
+_BLOCK = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
+_OPENING = """# Replication
+
+Ganev, Oprisanu and De Cristofaro, "Robin Hood and Matthew Effects" (ICML 2022), rerun by
+`sherwood paper`. These figures come from real rows, and are not differentially private.
+"""
+_HEADINGS = {
+    "claims": "What holds",
+    "defaults": "With Sherwood's own generators",
+    "plots": "Plots",
+    "runs": "What was run",
+    "rules": "What counts as holding",
+}
+
+
+def write_page(
+    out: Path, summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]
+) -> None:
+    """Refresh the marked blocks of a page that is there, so that what was written around stays."""
+    figures = list(plots(summary))
+    save_figures(figures, out / ASSETS, "png")
+    contents = blocks(summary, cells, findings)
+    contents["plots"] = "\n\n".join(f"![{f.title}]({ASSETS}/{f.name}.png)" for f in figures)
+    sections = (f"## {title}\n\n{_block(name, '')}\n" for name, title in _HEADINGS.items())
+    with explaining_failure(path := out / PAGE):
+        page = path.read_text("utf-8") if path.exists() else "\n".join([_OPENING, *sections])
+    page = _BLOCK.sub(lambda m: _block(m[1], contents[m[1]]) if m[1] in contents else m[0], page)
+    write_text(path, page)
+
+
+def blocks(summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]) -> dict[str, str]:
+    return {
+        "claims": tables.claims(findings),
+        "defaults": tables.defaults(cells),
+        "runs": tables.runs(summary.audits),
+        "rules": tables.rules(findings),
+    }
+
+
+def _block(name: str, text: str) -> str:
+    return f"<!-- {name} -->\n\n{text}\n\n<!-- /{name} -->"
