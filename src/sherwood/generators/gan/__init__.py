@@ -1,0 +1,1 @@
+"""DP-WGAN and PATE-GAN. Only fitting imports JAX."""

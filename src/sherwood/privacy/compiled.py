@@ -1,0 +1,151 @@
+"""Runs a noisy mechanism and the learner that it teaches as one compiled loop.
+
+The learner is handed noisy answers only. Rows, teachers and exact answers stay in the loop.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, cast
+from weakref import WeakValueDictionary
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental import io_callback
+from jax.typing import ArrayLike
+
+from sherwood.arrays import Codes, Ints
+from sherwood.encoding.domain import Domain
+from sherwood.privacy.accounting import Plan
+from sherwood.privacy.noise import NoiseSource, Tap
+from sherwood.privacy.table import PrivateTable
+
+NOISE_NOTE = "floating-point noise from a cryptographic stream"
+
+_MOST_STEPS_AT_ONCE = 32
+_MOST_NUMBERS_AT_ONCE = 2_000_000
+
+_sources: WeakValueDictionary[int, NoiseSource] = WeakValueDictionary()
+
+
+class Layout(NamedTuple):
+    """One-hot rows. A batch has a line for each code of each column, and rows run across."""
+
+    column: ArrayLike
+    code: ArrayLike
+
+    @classmethod
+    def of(cls, domain: Domain) -> "Layout":
+        column = np.repeat(np.arange(len(domain), dtype=np.int32), domain.sizes)
+        return cls(column, np.concatenate([np.arange(n, dtype=np.uint16) for n in domain.sizes]))
+
+    def one_hot(self, codes: Array) -> Array:
+        """Expand codes that are shaped (columns, rows)."""
+        return (codes[self.column] == jnp.asarray(self.code)[:, None]).astype(jnp.float32)
+
+
+class Learner(Protocol):
+    """Pure functions of a public state. Equal learners share one compilation."""
+
+    def ask(self, state: Any) -> tuple[Any, Any]:
+        """Return a question for the mechanism, and notes for `learn`."""
+        ...
+
+    def learn(self, state: Any, notes: Any, answer: Array) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    exact: Callable[[Any, Array, Array], Array]
+    """Given (question, one-hot rows, their tags), returns a flat array. Padding has tag -1."""
+    draw: Callable[[NoiseSource, int], ArrayLike]
+    """Makes noise of scale 1."""
+
+
+@dataclass(frozen=True)
+class Batches:
+    """The secret side of a run: the rows, and which of them each step reads."""
+
+    codes: Codes
+    tags: Ints
+    members: Sequence[Ints]
+    """Steps take these in turn."""
+    usual: int
+    """A public bound on a batch's expected size."""
+
+    @property
+    def room(self) -> int:
+        return self.usual + math.ceil(5 * math.sqrt(self.usual))
+
+    def padded(self, steps: range) -> tuple[Codes, Ints]:
+        chosen = [self.members[step % len(self.members)] for step in steps]
+        # A batch that outgrows the usual room gets more: none is ever cut short.
+        room = self.room * max(1, math.ceil(max(map(len, chosen)) / self.room))
+        codes = np.zeros((len(steps), self.codes.shape[1], room), dtype=np.uint16)
+        tags = np.full((len(steps), room), -1, dtype=np.int32)
+        for index, rows in enumerate(chosen):
+            codes[index, :, : len(rows)] = self.codes[rows].T
+            tags[index, : len(rows)] = self.tags[rows]
+        return codes, tags
+
+
+def run_steps(
+    query: Query,
+    answers: int,
+    batches: Batches,
+    plan: Plan,
+    private: PrivateTable,
+    learner: Learner,
+    state: Any,
+) -> Iterator[tuple[int, Any]]:
+    """Yield (steps done, state) after each block of steps. The run must be paid for already."""
+    noise, layout = private._noise, Layout.of(private.domain)
+    numbers = answers + batches.room * len(private.domain)
+    length = int(np.clip(_MOST_NUMBERS_AT_ONCE // numbers, 1, _MOST_STEPS_AT_ONCE))
+    # The loop finds its tap by address, so that one compilation serves every tap.
+    address = None if noise.tap is None else np.array([id(noise)], np.uint64).view(np.uint32)
+    _sources[id(noise)] = noise
+    for start in range(0, plan.steps, length):
+        count = min(length, plan.steps - start)
+        draws = np.zeros((length, answers), dtype=np.float32)
+        if plan.scale:
+            draws[:count] = np.reshape(query.draw(noise, count * answers), (count, answers))
+        secrets = (*batches.padded(range(start, start + length)), draws)
+        state = _run_block(query, learner, state, layout, secrets, plan.scale, count, address)
+        yield start + count, jax.block_until_ready(state)
+
+
+# Threads would split sums in an order that depends on the number of cores.
+@functools.partial(
+    jax.jit, static_argnums=(0, 1), compiler_options={"xla_cpu_multi_thread_eigen": False}
+)
+def _run_block(
+    query: Query,
+    learner: Learner,
+    state: Any,
+    layout: Layout,
+    secrets: tuple[Array, Array, Array],
+    scale: float,
+    count: int,
+    address: Array | None,
+) -> Any:
+    def step(index: Array, state: Any) -> Any:
+        codes, tags, draws = (secret[index] for secret in secrets)
+        question, notes = learner.ask(state)
+        exact = query.exact(question, layout.one_hot(codes), tags)
+        noisy = exact + scale * draws
+        if address is not None:
+            tap = functools.partial(_tap, query.name)
+            noisy = io_callback(tap, jax.typeof(noisy), address, exact, scale, noisy, ordered=True)
+        return learner.learn(state, notes, noisy)
+
+    return jax.lax.fori_loop(0, count, step, state)
+
+
+def _tap(name: str, address: Array, exact: Array, scale: Array, noisy: Array) -> ArrayLike:
+    tap = cast(Tap, _sources[np.asarray(address).view(np.uint64).item()].tap)
+    return np.asarray(tap(name, np.array(exact), float(scale), np.array(noisy)), dtype=np.float32)

@@ -1,0 +1,95 @@
+"""PATE: teachers that each see one fixed part of the rows, and vote on generated rows."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps
+from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps
+from sherwood.privacy.draws import assign, laplace, split_by
+from sherwood.privacy.table import PrivateTable
+
+
+class Features(NamedTuple):
+    """A hidden layer that all the teachers share. It is made without the real rows."""
+
+    weights: Array
+    bias: Array
+
+    def of(self, rows: Array) -> Array:
+        return jax.nn.relu(self.weights @ rows + self.bias)
+
+
+class Ballot(NamedTuple):
+    """What the teachers are asked. All of it is public."""
+
+    features: Features
+    typical: Array
+    """The mean features of generated rows."""
+    candidates: Array
+    """The whitened features of the generated rows to vote on, one in each column."""
+    thresholds: Array
+    """One for each teacher."""
+
+    def votes(self, rows: Array, teacher: Array) -> Array:
+        """Return whether each teacher takes each candidate for real. Padding has teacher -1.
+
+        A teacher is Fisher's linear discriminant between its own rows and generated ones.
+        """
+        teachers = len(self.thresholds)
+        gaps = jax.ops.segment_sum(self.features.of(rows).T - self.typical, teacher, teachers)
+        sizes = jax.ops.segment_sum(jnp.ones(len(teacher)), teacher, teachers)
+        return gaps @ self.candidates > (self.thresholds * jnp.sqrt(sizes))[:, None]
+
+
+class PrivateVotes:
+    """Spends what is left of the budget. The learner asks with a `Ballot`.
+
+    Panels of `teachers` take turns, a step each. A row sits in one panel, so it pays for that
+    panel's turns alone.
+    """
+
+    def __init__(
+        self,
+        private: PrivateTable,
+        *,
+        teachers: int,
+        rows_each: int,
+        batch: int,
+        steps: int,
+        most_noise: float | None,
+    ) -> None:
+        self._private, self._teachers, self._batch = private, teachers, batch
+        self._usual_rows = teachers * rows_each
+        self.panels = math.ceil(private.noisy_rows() / self._usual_rows)
+        turns = math.ceil(steps / self.panels)
+        self._turns = plan_steps(LaplaceCounts(batch), private.remaining, turns, most_noise)
+        self.plan = Plan(min(steps, self._turns.steps * self.panels), self._turns.scale)
+
+    def teach(self, learner: Learner, state: Any) -> Iterator[tuple[int, Any]]:
+        """Answer each step with each candidate's noisy count of votes for real."""
+        private, plan = self._private, self.plan
+        codes, _ = private._read(
+            "Let the teachers vote",
+            f"PATE: {plan.steps:,} steps of {self._batch:,} vote counts, Laplace scale "
+            f"{plan.scale:.4g}, by {self.panels:,} disjoint panels of {self._teachers:,} teachers "
+            f"with at most {self._turns.steps:,} steps each, Renyi accounting; {NOISE_NOTE}",
+            private.remaining,
+        )
+        seats = assign(private._noise, len(codes), self.panels * self._teachers)
+        panel, teacher = np.divmod(seats, self._teachers)
+        members = split_by(panel, self.panels, np.arange(len(codes)))
+        batches = Batches(np.ascontiguousarray(codes), teacher, members, self._usual_rows)
+        return run_steps(_VOTES, self._batch, batches, plan, private, learner, state)
+
+
+def _exact_votes(ballot: Ballot, rows: Array, teacher: Array) -> Array:
+    return ballot.votes(rows, teacher).sum(axis=0, dtype=jnp.float32)
+
+
+_VOTES = Query("votes", _exact_votes, laplace)
