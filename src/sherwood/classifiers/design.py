@@ -39,9 +39,11 @@ class Design:
 
     def transposed_times(self, by_row: Floats) -> Floats:
         by_feature = self._features_transposed @ (self._cells_transposed @ by_row)
-        return np.vstack([by_feature, by_row.sum(axis=0)])
+        # Every row has exactly one of the first column's features.
+        intercept = by_feature[: self._domain.sizes[self._columns[0]]].sum(axis=0)
+        return np.vstack([by_feature, intercept])
 
-    def one_hot(self, rows: slice = slice(None)) -> sparse.csr_array:
+    def one_hot(self, rows: Ints | slice = slice(None)) -> sparse.csr_array:
         """Return the plain matrix, without the intercept."""
         return _indicators(
             [self._codes[rows, column] for column in self._columns],
