@@ -1,14 +1,12 @@
 """The demo: an audit of the bundled Adult table."""
 
 import warnings
-from pathlib import Path
 
 from sherwood.api.auditing import audit
 from sherwood.api.result import AuditResult
 from sherwood.errors import SherwoodWarning
 from sherwood.files import PathLike
-
-ADULT = Path(__file__).resolve().parents[1] / "data" / "adult"
+from sherwood.paper.loaders.adult import BUNDLED as ADULT
 
 
 def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditResult:

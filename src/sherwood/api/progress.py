@@ -35,7 +35,7 @@ def progress_bar(label: str, *, show: bool) -> Iterator[Callable[[float, float],
             elapsed = time.monotonic() - started
             left = ""
             if head_start < done < total:
-                left = f"about {_duration(elapsed * (total - done) / (done - head_start))} left"
+                left = f"about {duration(elapsed * (total - done) / (done - head_start))} left"
             bar.update(task, completed=done, total=total, left=left)
             if not is_live and left and elapsed >= next_line:
                 console.print(f"{label}: {done / total:.0%}, {left}")
@@ -44,7 +44,7 @@ def progress_bar(label: str, *, show: bool) -> Iterator[Callable[[float, float],
         yield update
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -10,6 +10,7 @@ import typer
 
 from sherwood.cli.audit import audit, compare, demo
 from sherwood.cli.check_privacy import check_privacy
+from sherwood.cli.paper import paper
 from sherwood.cli.release import sample, synth
 from sherwood.cli.report import report
 from sherwood.cli.schema import schema
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, schema, audit, compare, report, synth, sample, check_privacy):
+for command in (demo, schema, audit, compare, report, synth, sample, check_privacy, paper):
     app.command()(command)
 
 

@@ -108,7 +108,7 @@ def _is_covered(pairs: Sequence[tuple[_Call, _Call]], cost: Budget) -> bool:
             norm = np.linalg.norm(move, 2 if call.mechanism == "gradient" else np.inf)
             if norm > 1 + _SINGLE_PRECISION:
                 return False
-        elif call.mechanism == "gaussian":
+        elif call.mechanism in ("gaussian", "threshold"):
             rho += (move**2).sum() / (2 * call.scale**2)
         elif call.mechanism == "exponential":
             rho += (np.ptp(move) / call.scale) ** 2 / 8
