@@ -1,0 +1,31 @@
+import argparse
+import os
+import platform
+from pathlib import Path
+
+from benchmarks.audits import demo, workers
+from benchmarks.peers import peers
+from benchmarks.quality import cure, gans
+from benchmarks.scale import long, noise, wide
+
+SUITES = {suite.__name__: suite for suite in (peers, cure, gans, demo, workers, long, wide, noise)}
+
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks",
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+    epilog="\n".join(f"{name:10}{suite.__doc__}" for name, suite in SUITES.items()),
+)
+parser.add_argument("suites", nargs="*", metavar="SUITE", help="those below; all by default")
+parser.add_argument("--repeats", type=int, default=5)
+parser.add_argument("--limit", type=float, default=300, help="seconds for each contestant")
+parser.add_argument("--only", action="append", help="a contestant, as in dpmm or smartnoise:mst")
+parser.add_argument("--models", type=int, default=40, help="the size of the workers audit")
+parser.add_argument("--data-dir", type=Path, help="holds bank-marketing/ and diabetes-130/")
+options = parser.parse_args()
+if misspelt := set(options.suites) - set(SUITES):
+    parser.error(f"there is no suite {misspelt.pop()}")
+
+cores = len(os.sched_getaffinity(0))
+print(f"Python {platform.python_version()}, {platform.machine()}, {cores} core(s)\n")
+for name in options.suites or SUITES:
+    SUITES[name](options)

@@ -1,0 +1,99 @@
+"""Long tables and wide ones."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import sherwood
+from benchmarks.audits import ON_ADULT, SHERWOOD, row, timed
+from benchmarks.cases import adult, published
+from benchmarks.process import measure
+from benchmarks.tables import print_table, spread
+from sherwood.api.demo import ADULT
+from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
+from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.noise import NoiseSource, SecretNoise, SeededNoise
+from sherwood.synthesis.intake import load_tables
+from sherwood.synthesis.recipe import Recipe
+
+
+def long(options: argparse.Namespace) -> None:
+    """Audit ten times Adult's rows, release five million and sample ten million."""
+    train, schema = adult().train.fillna("?"), ADULT / "schema.json"
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        table, model, output = (Path(name) / file for file in ("in.csv", "model", "out.csv"))
+
+        def write(count: int) -> None:
+            train.sample(count, replace=True, random_state=0).to_csv(table, index=False)
+
+        for times in (1, 10):
+            write(times * len(train))
+            audit = [*SHERWOOD, "audit", table, *ON_ADULT, "--epsilon", 1, "--jobs", 1]
+            rows.append(timed(f"audit {times * len(train):,} rows", audit, 1))
+        write(5_000_000)
+        synth = [*SHERWOOD, "synth", table, "--epsilon", 1, "-o", output, "--save-model", model]
+        rows.append(row("release 5,000,000 rows, no schema", [measure([*synth, "--header"])]))
+        rows.append(row("release 5,000,000 rows", [measure([*synth, "--schema", schema])]))
+        sample = [*SHERWOOD, "sample", model, "-o", output, "--rows", 10_000_000]
+        rows.append(row("sample 10,000,000 rows", [measure(sample)]))
+    print_table("Long tables", rows)
+
+
+def wide(options: argparse.Namespace) -> None:
+    """Fit all of Diabetes 130, and 150,000 rows of 109 binary columns."""
+    rng = np.random.default_rng(0)
+    styles = rng.beta(0.5, 1, size=(20, 109))[rng.integers(20, size=150_000)]
+    tables = {"109 binary columns": pd.DataFrame(rng.random(styles.shape) < styles)}
+    tables |= {
+        c.name: pd.concat([c.train, c.test]) for c in published(options) if c.name == "Diabetes"
+    }
+    rows = []
+    for name, table in tables.items():
+        generators = dict.fromkeys(["privbayes", "privbayes-paper", "mst", DEFAULT_GENERATOR])
+        fits = {f"{each} (s)": _fitter(table, each)(SeededNoise(0)) for each in generators}
+        rows.append({"table": name, **fits})
+    print_table("Wide tables", rows)
+
+
+def noise(options: argparse.Namespace) -> None:
+    """Compare a release of Adult with privbayes to an audit's fit, start-up aside."""
+    case, repeats = adult(), 4 * options.repeats
+    fit = _fitter(case.train, "privbayes", case.schema)
+
+    def whole() -> float:
+        started = time.perf_counter()
+        schema = ADULT / "schema.json"
+        sherwood.fit(case.train, epsilon=1, generator="privbayes", schema=schema, progress=False)
+        return time.perf_counter() - started
+
+    whole()
+    times = {
+        "an audit's fit": [fit(SeededNoise(seed)) for seed in range(repeats)],
+        "a release's fit": [fit(SecretNoise()) for _ in range(repeats)],
+        "sherwood.fit, from a DataFrame": [whole() for _ in range(repeats)],
+    }
+    print_table(
+        "The cost of secret noise", [{"job": job, "s": spread(s)} for job, s in times.items()]
+    )
+
+
+def _fitter(
+    table: pd.DataFrame, generator: str, schema: sherwood.Schema | None = None
+) -> Callable[[NoiseSource], float]:
+    """Return a function that encodes the table, fits it, and gives the seconds taken."""
+    loaded = load_tables([table], schema=schema)
+    recipe = Recipe(loaded.schema, make_generator(generator))
+
+    def seconds(source: NoiseSource) -> float:
+        started = time.perf_counter()
+        codes = recipe.codec.encode(loaded.tables[0].values)
+        recipe.fit(codes, Ledger(Budget(1, 1e-5)), source, epsilon=1)
+        return time.perf_counter() - started
+
+    return seconds
