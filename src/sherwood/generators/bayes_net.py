@@ -14,20 +14,23 @@ from sherwood.privacy.scores import Family
 
 
 class Ladder:
-    """Draws from many rows of probabilities at once, by one search of their stacked sums."""
+    """Draws from many rows of probabilities at once, by a binary search within each row."""
 
     def __init__(self, table: Floats) -> None:
         rungs = np.cumsum(table, axis=1)
-        rungs /= rungs[:, -1:]
-        rungs += np.arange(len(table))[:, None]
+        # Each row then ends in exactly 1, which no height reaches.
+        rungs /= rungs[:, -1:].copy()
         self._rungs, self._width = rungs.ravel(), table.shape[1]
 
     def draw(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """Return a position in each of these rows of the table."""
-        rows = rows.astype(np.int64)
-        # Kept clear of 1, so that rounding cannot carry a draw into the next row.
-        heights = rows + rng.random(len(rows)) * (1 - 1e-8)
-        return np.searchsorted(self._rungs, heights, side="right") - rows * self._width
+        starts, heights = rows.astype(np.intp) * self._width, rng.random(len(rows))
+        cells, span = starts.copy(), self._width
+        while span > 1:
+            half = span // 2
+            cells += half * (self._rungs[half - 1 :].take(cells) <= heights)
+            span -= half
+        return cells - starts
 
 
 class BayesNet:

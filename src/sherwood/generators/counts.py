@@ -1,16 +1,21 @@
 """Turn noisy counts into probabilities. All of it is post-processing."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from sherwood.arrays import Floats, Ints
+from sherwood.encoding.domain import Marginal, Recoding
 from sherwood.privacy.table import Measurement
+
+_RAKING_SWEEPS = 5
+_SMOOTHING = 0.05
 
 
 def estimated_rows(measurements: Sequence[Measurement]) -> float:
     """Average the tables' totals by their precision. A total within its noise is raised to it."""
-    precisions = [1 / (m.counts.size * max(m.deviation, 1e-3) ** 2) for m in measurements]
+    precisions = [1 / (m.counts.size * max(m.deviation, 1e-6) ** 2) for m in measurements]
     total = np.average([m.counts.sum() for m in measurements], weights=precisions)
     return float(max(total, sum(precisions) ** -0.5, 1))
 
@@ -25,7 +30,43 @@ def project_to_total(counts: Ints | Floats, total: float) -> Floats:
     return np.maximum(counts - shifts[descending > shifts][-1], 0.0)
 
 
+def summed_to(counts: Ints | Floats, marginal: Marginal, kept: Marginal) -> Floats:
+    return np.einsum(counts, range(len(marginal)), [*map(marginal.index, kept)])
+
+
 def conditional(counts: Floats, fallback: Floats) -> Floats:
     """Scale each row to sum to 1. An empty row takes the shares of `fallback`."""
     totals = counts.sum(axis=1, keepdims=True)
-    return np.where(totals > 0, counts / np.where(totals > 0, totals, 1), fallback / fallback.sum())
+    table = counts / np.where(totals > 0, totals, 1)
+    table[totals[:, 0] <= 0] = fallback / fallback.sum()
+    return table
+
+
+def consistent_tables(
+    measurements: Sequence[Measurement], copies: Mapping[int, Recoding]
+) -> dict[Marginal, Floats]:
+    """Make equally noisy tables non-negative, and make them agree on each column's counts.
+
+    Those counts are summed before any cell is clipped, so rare codes are not inflated.
+    """
+    rows = estimated_rows(measurements)
+    singles = {}
+    for column in {column for m in measurements for column in m.marginal} - set(copies):
+        holders = [m for m in measurements if column in m.marginal]
+        sums = [summed_to(m.counts, m.marginal, (column,)) for m in holders]
+        mean = np.average(sums, axis=0, weights=[1 / m.counts.size for m in holders])
+        singles[column] = project_to_total(mean, rows)
+    singles |= {copy: np.bincount(r.lookup, singles[r.column]) for copy, r in copies.items()}
+    return {m.marginal: _raked(m, [singles[c] for c in m.marginal], rows) for m in measurements}
+
+
+def _raked(measurement: Measurement, margins: Sequence[Floats], rows: float) -> Floats:
+    independent = functools.reduce(np.multiply.outer, [margin / rows for margin in margins])
+    # A little of the independent table lets raking revive a code that noise wiped out.
+    prior_rows = _SMOOTHING * measurement.deviation * measurement.counts.size
+    table = project_to_total(measurement.counts, rows) + prior_rows * independent
+    for _ in range(_RAKING_SWEEPS):
+        for axis, margin in enumerate(margins):
+            sums = table.sum(axis=tuple(set(range(table.ndim)) - {axis}), keepdims=True)
+            table *= margin.reshape(sums.shape) / np.maximum(sums, 1e-12)
+    return table
