@@ -113,7 +113,8 @@ def information_dips(cells: Cells) -> Iterator[Case]:
 def sizes_grow_with_imbalance(cells: Cells, measure: Measure) -> Iterator[Case]:
     for ends in _imbalance_ends(cells):
         most, least = map(measure, ends)
-        yield Case(ends, _over(most, least), exceeds(most, least))
+        # Even a faithful table's small errors grow with imbalance, by the luck of the draw.
+        yield Case(ends, _over(most, least), exceeds(most, least) and most > MARGIN)
 
 
 def loss_grows_with_imbalance(cells: Cells) -> Iterator[Case]:

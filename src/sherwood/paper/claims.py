@@ -349,7 +349,7 @@ CLAIMS = (
                 Part(
                     f"{NAMES[source]} sizes",
                     "S3 and MNIST, each epsilon: the size error is higher at the greatest "
-                    "imbalance than at the least",
+                    f"imbalance than at the least, and over {cases.MARGIN:.0%}",
                     _TIMES,
                     _Among(source, "S2 S3", _imbalanced).together(
                         partial(
