@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from sherwood.arrays import Floats, Ints
 from sherwood.errors import BudgetError
 
+_DRAWS_IN_CACHE = 1 << 13
+
 Mechanism: TypeAlias = Literal["laplace", "gaussian", "permute-and-flip", "exponential"]
 
 Tap: TypeAlias = Callable[[str, Any, float, Any], Any]
@@ -105,15 +107,18 @@ class SeededNoise(NoiseSource):
             return np.argmax(exact + scale * self._rng.standard_exponential(len(exact)))
         if mechanism == "exponential":
             return np.argmax(exact + scale * self._rng.gumbel(size=len(exact)))
-        if scale == 0:
-            return exact.astype(np.int64)
         draw = self._discrete_laplace if mechanism == "laplace" else self._discrete_gaussian
-        return exact + draw(scale, exact.size).reshape(exact.shape)
+        noisy = np.array(exact, dtype=np.int64).ravel()
+        for start in range(0, len(noisy) if scale else 0, _DRAWS_IN_CACHE):
+            block = noisy[start : start + _DRAWS_IN_CACHE]
+            block += draw(scale, len(block))
+        return noisy.reshape(exact.shape)
 
     def _discrete_laplace(self, scale: float, size: int) -> Ints:
-        # The floor of an exponential is geometric, and two geometrics differ by a discrete Laplace.
-        up, down = (self._rng.exponential(scale, size).astype(np.int64) for _ in range(2))
-        return up - down
+        # With q = exp(-1 / scale), the size is k or more with chance 2 q^k / (1 + q), for k > 0.
+        shift = -np.log1p(np.expm1(-1 / scale) / 2)
+        sizes = ((self._rng.standard_exponential(size) + shift) * scale).astype(np.int64)
+        return sizes * (1 - 2 * self._rng.integers(2, size=size, dtype=bool).view(np.int8))
 
     def _discrete_gaussian(self, scale: float, size: int) -> Ints:
         """Sample by rejection, as in Canonne, Kamath and Steinke (2020), algorithm 3."""

@@ -2,22 +2,20 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from enum import Enum
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sherwood.arrays import Codes, Ints
+from sherwood.arrays import Codes, Floats, Ints
 from sherwood.encoding.domain import Domain, Marginal
 from sherwood.limits import MOST_ROWS
 
-ScoreCache: TypeAlias = dict[Hashable, float]
+ScoreCache: TypeAlias = dict[Hashable, Any]
 """Exact statistics of one coded table. Only an audit shares one between fits."""
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(NamedTuple):
     """A column and the columns that it is drawn from."""
 
     child: int
@@ -44,6 +42,13 @@ class Scorer:
     ) -> None:
         self._codes, self._domain, self._identities, self._cache = codes, domain, identities, cache
 
+    def scores(self, families: Sequence[Family], kind: Score) -> Floats:
+        known = self._cache.setdefault((kind, self._identities), {})
+        for family in families:
+            if family not in known:
+                known[family] = self.score(family, kind)
+        return np.array([known[family] for family in families])
+
     def score(self, family: Family, kind: Score) -> float:
         if kind is Score.DEPENDENCE:
             return self._dependence(family)
@@ -55,16 +60,13 @@ class Scorer:
         )
 
     def _dependence(self, family: Family) -> float:
-        key = (self._identities[family.child], self._identity(family.parents))
-        if key not in self._cache:
-            joint = self._domain.count(self._codes, (*sorted(family.parents), family.child))
-            joint = joint.reshape(-1, joint.shape[-1])
-            independent = np.outer(joint.sum(axis=1), joint.sum(axis=0)) / max(len(self._codes), 1)
-            self._cache[key] = float(np.abs(joint - independent).sum())
-        return self._cache[key]
+        joint = self._domain.count(self._codes, family.marginal)
+        joint = joint.reshape(-1, joint.shape[-1])
+        independent = np.outer(joint.sum(axis=1), joint.sum(axis=0)) / max(len(self._codes), 1)
+        return float(np.abs(joint - independent).sum())
 
     def _sum_c_log_c(self, marginal: Marginal) -> float:
-        key = self._identity(marginal)
+        key = frozenset(self._identities[column] for column in marginal)
         if key not in self._cache:
             counts = self._filled_cells(sorted(marginal)).astype(np.float64)
             self._cache[key] = float((counts * np.log(counts)).sum())
@@ -77,6 +79,3 @@ class Scorer:
             return np.unique(cells, return_counts=True)[1]
         counts = np.bincount(cells)
         return counts[counts > 0]
-
-    def _identity(self, marginal: Marginal) -> Hashable:
-        return frozenset(self._identities[column] for column in marginal)

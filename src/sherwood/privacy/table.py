@@ -97,7 +97,7 @@ class PrivateTable:
         """Pick a family with a high weight x (score - penalty). Both must be public."""
         codes, granted = self._read(step, "permute-and-flip", Budget(epsilon))
         scorer = Scorer(codes, self.domain, self._identities, self._cache)
-        scores = np.array([scorer.score(option, score) for option in options])
+        scores = scorer.scores(options, score)
         sensitivity = score.value
         if penalties is not None:
             scores -= penalties
