@@ -116,9 +116,9 @@ class SeededNoise(NoiseSource):
 
     def _discrete_laplace(self, scale: float, size: int) -> Ints:
         # With q = exp(-1 / scale), the size is k or more with chance 2 q^k / (1 + q), for k > 0.
-        shift = -np.log1p(np.expm1(-1 / scale) / 2)
-        sizes = ((self._rng.standard_exponential(size) + shift) * scale).astype(np.int64)
-        return sizes * (1 - 2 * self._rng.integers(2, size=size, dtype=bool).view(np.int8))
+        signed = self._rng.random(size) - (0.5 - 2.0**-54)
+        sizes = -scale * np.log(np.abs(signed) * (1 + np.exp(-1 / scale)))
+        return np.copysign(sizes, signed).astype(np.int64)
 
     def _discrete_gaussian(self, scale: float, size: int) -> Ints:
         """Sample by rejection, as in Canonne, Kamath and Steinke (2020), algorithm 3."""
