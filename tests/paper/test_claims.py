@@ -5,8 +5,8 @@ from support.study import as_found, contrary, figures
 
 from sherwood.paper.cells import cells_of
 from sherwood.paper.claims import CLAIMS
+from sherwood.paper.claims.verdicts import Case, Claim, Part, weigh
 from sherwood.paper.grid import PATE_GAN, PRIVBAYES
-from sherwood.paper.verdicts import Case, Claim, Part, weigh
 
 BY_NAME = {claim.name: claim for claim in CLAIMS}
 WORLDS = {

@@ -14,11 +14,11 @@ from sherwood.files import explaining_failure
 from sherwood.paper import loaders
 from sherwood.paper.cells import cells_of
 from sherwood.paper.claims import CLAIMS
+from sherwood.paper.claims.verdicts import Finding, weigh
 from sherwood.paper.grid import DATA_SETS
 from sherwood.paper.plan import Choices, Task, plan
 from sherwood.paper.run import run_task
 from sherwood.paper.summary import Summary
-from sherwood.paper.verdicts import Finding, weigh
 from sherwood.report.replication import ASSETS, write_page
 
 

@@ -35,7 +35,8 @@ class Summary:
     @classmethod
     def of_audits(cls, out: Path) -> Self:
         """Gather every finished audit, whichever run of the command made it."""
-        tables, audits = [], []
+        tables: list[pd.DataFrame] = []
+        audits = []
         for path in sorted((out / AUDITS).glob(f"*/*/*/{SUMMARY}")):
             results, summary = read_folder(path.parent)
             if "study" in summary:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sherwood.files import explaining_failure, write_text
 from sherwood.paper.cells import Cell
+from sherwood.paper.claims.verdicts import Finding
 from sherwood.paper.summary import Summary
-from sherwood.paper.verdicts import Finding
 from sherwood.report.export import save_figures
 from sherwood.report.replication import tables
 from sherwood.report.replication.plots import plots

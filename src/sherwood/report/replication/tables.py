@@ -5,10 +5,10 @@ from typing import Any
 
 from sherwood.audit.evidence import DP_CLASSIFIER, PROTECTED_SUFFIX
 from sherwood.audit.judge.wording import epsilon_label
-from sherwood.paper import cases
 from sherwood.paper.cells import Cell
+from sherwood.paper.claims import cases
+from sherwood.paper.claims.verdicts import HALF_MET, MET, Count, Finding
 from sherwood.paper.grid import DATA_SETS, DEFAULTS, DEFAULTS_GENERATORS, GENERATORS, PROTECTED
-from sherwood.paper.verdicts import HALF_MET, MET, Count, Finding
 
 _MEASURES = f"""\
 - A *scene* is a data set in one setting at one imbalance, and a *cell* is one source there at one
@@ -94,12 +94,12 @@ def runs(audits: Sequence[dict[str, Any]]) -> str:
         key = (dataset.title, setting, epsilons, str(audit["models"]), str(audit["samples"]))
         alike.setdefault(key, {}).setdefault(audit["source"], []).append(audit)
     lines: dict[tuple[str, ...], list[str]] = {}
-    for key, by_source in alike.items():
+    for shared, by_source in alike.items():
         for source, own in by_source.items():
             levels = sorted(audit["level"] for audit in own if audit["level"])
             failed = sum(audit["failed_fits"] for audit in own)
             note = f" ({failed} fits failed)" if failed else ""
-            lines.setdefault((*key, ", ".join(f"{level:g}" for level in levels)), []).append(
+            lines.setdefault((*shared, ", ".join(f"{level:g}" for level in levels)), []).append(
                 source + note
             )
     return _table(

@@ -10,8 +10,8 @@ import numpy as np
 
 from sherwood.audit.evidence import DP_CLASSIFIER
 from sherwood.paper.cells import Cell, grouped
+from sherwood.paper.claims.verdicts import Case
 from sherwood.paper.grid import DP_WGAN, GENERATORS, PATE_GAN, PRIVBAYES
-from sherwood.paper.verdicts import Case
 
 Cells: TypeAlias = Sequence[Cell]
 Measure: TypeAlias = Callable[[Cell], float]
