@@ -41,7 +41,7 @@ from sherwood.tables.spellings import moment_spelling, number_spelling
 from sherwood.tables.text import TextColumn, as_texts
 
 _GAP, _WORD, _CODE, _INTEGER, _NUMBER, _MOMENT = range(6)
-_CLEAR = 3.5
+_CLEAR = 4.0
 """A noisy count shows that something is there when it is this many deviations above 0."""
 _LIKELY = 2.5
 _ROUGH = 75
@@ -126,7 +126,9 @@ class _Search:
         numbers = kinds[_INTEGER] + kinds[_NUMBER]
         if field.type:
             dated = field.type in CALENDAR_TYPES
-        elif clear[_CODE] or max(numbers, kinds[_MOMENT]) <= max(kinds[_WORD], 2 * probe.scale):
+        elif max(numbers, kinds[_MOMENT]) <= max(kinds[_WORD], 2 * probe.scale) or (
+            clear[_CODE] and numbers > kinds[_MOMENT] - kinds[_CODE]
+        ):
             return self._words(probe.common_texts(0.8))
         else:
             dated = kinds[_MOMENT] > numbers
@@ -137,7 +139,8 @@ class _Search:
             return self._words(probe.common_texts(0.8))
         type, spelling = self._spelling(forms, dated)
         words = bool(clear[_WORD]) and not field.type and not dated
-        return self._line(type, spelling, plain and field.type != "number", words)
+        whole = plain or list(forms) == [Form("number")]
+        return self._line(type, spelling, whole and field.type != "number", words)
 
     def _spelling(self, forms: dict[Form, int], dated: bool) -> tuple[NumericType, Spelling]:
         field, options = self._field, self._options
@@ -205,6 +208,7 @@ class _Search:
 
         probe.read_as(type, spelling)
         gaps, rest = probe.count_points(cell_of, 2, 0.15).tolist()
+        few = 0 < len(values) <= FEW_CODES and rest <= min(_CLEAR * probe.scale, sizes.sum() / 20)
         rest = rest if self._stands_out(rest, gaps + sizes.sum() + rest) else 0
         if not rest and not len(values) and marks and not field.required:
             return Finding(categorical(field, [], marks))
@@ -212,7 +216,6 @@ class _Search:
             marks = [""]
         if (coded and whole) or (sizes.sum() > rest and (coded or words)):
             return self._words(common)
-        few = not rest and 0 < len(values) <= FEW_CODES
         if few and whole and may_be_codes(field) and (len(values) <= 2 or has_holes(values)):
             return Finding(categorical(field, [str(int(v)) for v in values], marks))
 

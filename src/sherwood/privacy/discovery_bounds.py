@@ -25,7 +25,7 @@ def find_bounds(
 ) -> tuple[float, float, list[float]] | None:
     """Return bounds and cuts for about `rows` points that are not spikes, if they can be found."""
     origin, tick = _ORIGINS.get(type, 0.0), 10.0**-decimals
-    # Few rows pass the threshold only if they are pooled in wide spans, and with most of the budget.
+    # Few rows pass the threshold only in wide spans, and with most of the budget.
     plenty = rows > 16 * probe.scale_at(0.45)
     for octaves, share in ((1, 0.45), (4, 0.6)) if plenty else ((2, 0.8),):
         spans = _common_spans(probe, origin, octaves, spikes, share)
@@ -42,7 +42,7 @@ def find_bounds(
         width = high - low
         if width <= tick:
             break
-        low, high = _zoom(probe, low, high, tick, spikes, rows)
+        low, high = _zoom(probe, low, high, tick, spikes, (rows + 3 * found) / 4)
         if high - low > width / 2:
             break
     median = spans[int(np.searchsorted(np.cumsum([span[2] for span in spans]), found / 2))]

@@ -151,7 +151,7 @@ def _line(profile: Profile, kept: bool, type: NumericType, spelling: Spelling) -
     decimals, marks = int(decimals_of(values).max()), profile.marks(gaps)
     if type in CALENDAR_TYPES:
         decimals = min(decimals, 6)
-    elif not decimals and not spelling.prefix + spelling.suffix:
+    elif not decimals and spelling == Spelling(places=spelling.places):
         if not kept and (omitted := _identifier(profile, gaps, values)):
             return omitted
         if may_be_codes(field) and (reason := _why_codes(field.name, kept, values, counts)):

@@ -75,7 +75,7 @@ def _declared_layout(name: str, rows: Sequence[Row], first: int, hints: Hints) -
         return Layout(header=rows[named], width=len(rows[named]), first_row=named + 1)
     if header is None:
         # Taking a row for a row publishes nothing, as the names then come from the schema.
-        if len(hints.names) != len(row) or names_row([row], hints.names, share=0.5) is not None:
+        if len(hints.names) != len(row) or names_row([row], hints.names, share=0.4) is not None:
             raise InputError(
                 f"Say whether the first row of {name} names the columns, with --header or "
                 "--no-header. A release cannot guess, since a header is published and the "
@@ -146,9 +146,11 @@ class _Body:
         """Return the fullest row above the first row of values."""
         above: list[int] = []
         for at, row in enumerate(rows):
-            if filled(row) and self._holds_values(row) and not set(mentioned) & set(row):
-                break
-            if 2 * filled(row) >= len(self._counts) and filled(row) >= min(2, len(self._counts)):
+            if self._holds_values(row) and not set(mentioned) & set(row):
+                # A sparse row, such as `Exported:,2024-01-31,,,`, may still be a title.
+                if 2 * filled(row) > len(row):
+                    break
+            elif 2 * filled(row) >= len(self._counts) and filled(row) >= min(2, len(self._counts)):
                 above.append(at)
         return max(above, key=lambda at: min(filled(rows[at]), len(self._counts)), default=None)
 
@@ -157,7 +159,8 @@ class _Body:
         cells = [(counts, cell.strip()) for counts, cell in zip(self._counts, row, strict=False)]
         dashes = any(text == "-" and counts[text] == 1 for counts, text in cells)
         figures = any(self._is_figure(text) for _, text in cells)
-        return (labels > 0 or dashes) and not values and not figures
+        unique = all(counts[text] <= 1 for counts, text in cells if text)
+        return (labels > 0 or dashes) and unique and not values and not figures
 
     def _holds_values(self, row: Row) -> bool:
         if len(row) != len(self._counts) or row == [str(i) for i in range(len(row))]:
@@ -173,10 +176,10 @@ class _Body:
         ):
             if self._kinds.get(text, "gap") == "gap":
                 continue
-            if counts[text] > 1 or (numeric and self._is_figure(text)):
-                values += 1
-            elif numeric:
+            if numeric and not self._is_figure(text):
                 labels += 1
+            elif numeric or counts[text] > 1:
+                values += 1
             else:
                 novel += len(counts) <= _FEW_VALUES * len(self.rows)
         return labels, novel, values

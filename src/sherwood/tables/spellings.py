@@ -47,7 +47,8 @@ def number_spelling(
             f"Column {name!r} holds numbers like 1{doubtful}234, in which {doubtful!r} could mark "
             "decimals or thousands. Name the decimal mark with --decimal . or --decimal ,"
         )
-    decimal = decimal or "."
+    # Whole numbers have no decimal mark, whatever the rest of the table uses.
+    decimal = decimal if decimal and any(form.decimal for form in forms) else "."
     thousands = commonest(forms, lambda form: form.thousands.replace(decimal, "")) or ""
     places: Counter[int] = Counter()
     for form, count in forms.items():

@@ -1,0 +1,161 @@
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from support.tables import saved, visits
+from typer.testing import CliRunner
+
+from sherwood.cli.schema import schema as schema_command
+from sherwood.errors import InputError, SettingsError
+from sherwood.schema.columns import Categorical, Numeric, Omitted
+from sherwood.schema.schema import Schema
+from sherwood.synthesis.intake import load_tables, parse_cell, to_frame
+
+TRAIN, TEST = visits(), visits(40, seed=1)
+DECLARED = Schema(
+    (
+        Categorical(name="sex", categories=("F", "M", "X")),
+        Numeric(name="age", minimum=20, maximum=80, missing=("?",)),
+    )
+)
+
+
+def frames(loaded):
+    return [to_frame(loaded.schema, table.values) for table in loaded.tables]
+
+
+def test_adult_loads_as_published():
+    folder = files("sherwood") / "data" / "adult"
+    schema = Schema.load(folder / "schema.json")
+    loaded = load_tables([folder / "adult.data.gz", folder / "adult.test.gz"], schema=schema)
+    assert loaded.schema == schema
+    assert [len(frame) for frame in frames(loaded)] == [32_561, 16_281]
+    assert [(frame.income == ">50K").sum() for frame in frames(loaded)] == [7_841, 3_846]
+    assert [frame.isna().any(axis=1).sum() for frame in frames(loaded)] == [2_399, 1_221]
+    assert loaded.tables[0].notes == ()
+
+
+def test_bank_marketing_has_the_kinds_that_its_publisher_lists(shared_data):
+    schema = load_tables([shared_data / "bank-marketing" / "bank-additional-full.csv.gz"]).schema
+    numeric = {column.name: column for column in schema.columns if isinstance(column, Numeric)}
+    assert list(numeric) == ["age", *schema.names[10:14], *schema.names[15:20]]
+    assert (len(schema.columns), numeric["pdays"].spikes) == (21, (999,))
+
+
+def test_diabetes_130_has_the_kinds_that_its_publisher_lists(shared_data):
+    path = shared_data / "diabetes-130" / "diabetic_data.csv.gz"
+    loaded = load_tables([path], person="patient_nbr")
+    fields = {field.name: field for field in loaded.schema.fields}
+    assert [n for n, f in fields.items() if isinstance(f, Omitted)] == [
+        "encounter_id",
+        "patient_nbr",
+    ]
+    counts = [name for name in fields if name.startswith(("num", "time_"))]
+    assert [name for name, field in fields.items() if isinstance(field, Numeric)] == counts
+    assert "None" in fields["A1Cresult"].categories
+    assert len(loaded.tables[0].values) == 71_518
+
+
+def test_a_test_table_is_reconciled_where_that_is_safe():
+    other = TEST.assign(sex=TEST.sex.str.lower() + ".", extra=1).iloc[:, ::-1]
+    loaded = load_tables([TRAIN, other.rename(columns=str.upper)])
+    np.testing.assert_equal(loaded.tables[1].values, load_tables([TRAIN, TEST]).tables[1].values)
+    assert "spelt a little differently" in loaded.tables[1].notes[0]
+    assert "'EXTRA'" in loaded.tables[1].notes[1]
+
+
+def test_a_category_of_the_test_table_alone_is_kept():
+    other = TEST.assign(sex=["X", "f", "F", "M"] * 10)
+    assert frames(load_tables([TRAIN, other]))[1].sex.tolist() == other.sex.tolist()
+
+
+@pytest.mark.parametrize(
+    ("other", "says"),
+    [
+        (TEST.drop(columns="age"), "lacks the column 'age'"),
+        (TEST.assign(sex=[0, 1] * 20), "'sex' has no value in common"),
+        (TEST.assign(age=["young", "old"] * 20), "'age'.*alike"),
+    ],
+)
+def test_a_test_table_that_disagrees_is_refused(other, says):
+    with pytest.raises(InputError, match=says):
+        load_tables([TRAIN, other])
+
+
+def test_kept_columns_are_checked_and_never_guessed_away():
+    frame = TRAIN.assign(user_id=np.arange(120) % 12, grade=np.arange(120) % 5)
+    assert "user_id" not in load_tables([frame]).schema.names
+    assert isinstance(load_tables([frame]).schema.columns[-1], Numeric)
+    kept = load_tables([frame], keep=["user_id", "grade"]).schema.columns[-2:]
+    assert [len(column.categories) for column in kept] == [12, 5]
+    with pytest.raises(SettingsError, match="Did you mean 'grade'"):
+        load_tables([frame], keep=["grad"])
+
+
+def test_cells_outside_a_declared_domain_follow_one_rule():
+    frame = pd.DataFrame(
+        {"sex": ["F", "F", "M", "?", "Q", "M"], "age": [5, np.inf, "old", 30, 30, 41.2]}
+    )
+    loaded = load_tables([frame], schema=DECLARED)
+    np.testing.assert_equal(loaded.tables[0].values, [[0, 20], [0, 80], [1, np.nan], [1, 41]])
+    assert loaded.schema == DECLARED
+    assert len(loaded.tables[0].notes) == 4
+
+
+def test_a_schema_may_leave_columns_to_inference():
+    loaded = load_tables([TRAIN], schema=DECLARED)
+    assert loaded.schema.names == tuple(TRAIN)
+    assert loaded.schema.read_from_rows
+    assert loaded.inferred == ("ward", "cost", "day")
+    with pytest.raises(InputError, match="'sex', which the DataFrame lacks"):
+        load_tables([TRAIN.drop(columns="sex")], schema=DECLARED)
+
+
+def test_people_are_capped_and_numbered_alike_in_every_table():
+    train = pd.DataFrame({"patient": ["7", "8", "7", "7", None], "x": [0.5, 1, 2, 3, 4]})
+    test = pd.DataFrame({"patient": ["9", "8.0"], "x": [5, 6]})
+    loaded = load_tables([train, test], person="patient", rows_per_person=2)
+    assert [table.people.tolist() for table in loaded.tables] == [[0, 1, 0], [3, 1]]
+    assert loaded.tables[0].values.tolist() == [[0.5], [1], [2]]
+
+
+def test_a_repeated_identifier_points_to_person():
+    loaded = load_tables([TRAIN.assign(patient_nbr=np.arange(120) // 2)])
+    assert "--person 'patient_nbr'" in loaded.tables[0].notes[0]
+
+
+def test_a_synthetic_table_loses_no_row_and_shapes_no_bound():
+    real = TRAIN.assign(flag=[0, 1] * 60)
+    synthetic = TEST.assign(
+        sex=["F", "Robot"] * 20, age=[30.4, 500] * 20, cost=None, flag=["1.0", "maybe"] * 20
+    )
+    loaded = load_tables([real, synthetic.drop(columns="day")], real=1)
+    first, second = frames(loaded)
+    assert first.sex.tolist() == TRAIN.sex.tolist()
+    assert second.sex.tolist() == ["F", "Robot"] * 20
+    assert second.flag.tolist() == ["1", "maybe"] * 20
+    assert second.age.tolist() == [30, TRAIN.age.max()] * 20
+    assert second[["cost", "day"]].isna().all(axis=None)
+    for words in ("'Robot'", "'cost' is blank", "'day' is absent", "bounds", "rounded"):
+        assert words in " ".join(loaded.tables[1].notes)
+
+
+def test_a_typed_value_must_be_one_that_the_schema_allows():
+    assert [parse_cell(DECLARED, "sex", "m"), parse_cell(DECLARED, "age", 40)] == [1, 40]
+    assert np.isnan(parse_cell(DECLARED, "age", "?"))
+    for name, text in (("sex", "Q"), ("sex", ""), ("age", "81"), ("age", "40.5"), ("age", "old")):
+        with pytest.raises(SettingsError, match=r"Choose from 'F'|from 20 to 80"):
+            parse_cell(DECLARED, name, text)
+
+
+def test_the_schema_command_prints_guesses_as_text_and_drafts_a_file(tmp_path):
+    app, draft = typer.Typer(), tmp_path / "schema.json"
+    app.command()(schema_command)
+    path = saved(tmp_path, "[bold]x:y\n\x1b[31m:1,5\n[/red]:2,5\n", encoding="cp1252")
+    flags = ["--separator", ":", "--header", "--encoding", "cp1252", "-o", str(draft)]
+    result = CliRunner().invoke(app, [str(path), *flags], env={"COLUMNS": "200"})
+    for words in ("[bold]x", "[/red]", r"\x1b[31m", "1,5 to 2,5", "read from the rows"):
+        assert words in result.output
+    assert Schema.load(draft).read_from_rows

@@ -1,0 +1,60 @@
+"""Small tables, and short ways to load them."""
+
+import numpy as np
+import pandas as pd
+
+from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.noise import SeededNoise
+from sherwood.synthesis.intake import load_private, load_tables, to_frame, write_values
+from sherwood.tables.options import ReadOptions
+
+
+def visits(rows=120, seed=0):
+    rng = np.random.default_rng(seed)
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 365, rows), "D")
+    return pd.DataFrame(
+        {
+            "ward": rng.choice(["North, upper", "South", 'The "Annex"'], rows),
+            "age": rng.integers(18, 90, rows),
+            "cost": rng.integers(100, 500_000, rows) / 100,
+            "day": days.strftime("%Y-%m-%d"),
+            "sex": rng.choice(["F", "M"], rows),
+        }
+    )
+
+
+def saved(folder, text, name="table.csv", encoding="utf-8"):
+    path = folder / name
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def column_file(folder, cells, name="x"):
+    """Save one column beside another, so that a blank cell is not a blank line."""
+    frame = pd.DataFrame({name: cells, "other": ["ab"[at % 2] for at in range(len(cells))]})
+    return saved(folder, frame.to_csv(index=False))
+
+
+def read(source, schema=None, **options):
+    loaded = load_tables([source], schema=schema, options=ReadOptions(**options))
+    return to_frame(loaded.schema, loaded.tables[0].values)
+
+
+def written(folder, schema, values):
+    """Return the cells that a CSV of these values holds."""
+    write_values(folder / "out.csv", schema, [values])
+    return pd.read_csv(
+        folder / "out.csv", dtype=str, keep_default_na=False, sep=schema.separator or ","
+    )
+
+
+def privately(source, schema=None, *, epsilon=1.0, header=True, **given):
+    defaults = {
+        "options": ReadOptions(header=header),
+        "person": None,
+        "rows_per_person": 1,
+        "must_declare": (),
+        "ledger": Ledger(Budget(epsilon, 1e-5)),
+        "noise": SeededNoise(0),
+    }
+    return load_private(source, schema=schema, **defaults | given)

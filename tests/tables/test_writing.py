@@ -1,0 +1,85 @@
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from support.tables import read, saved, visits
+
+from sherwood.errors import InputError, SherwoodWarning
+from sherwood.synthesis.intake import check_output_format, load_tables, to_frame, write_values
+
+FRAME = visits().assign(
+    day=lambda frame: pd.to_datetime(frame.day),
+    smoker=lambda frame: frame.age > 50,
+    visits=lambda frame: frame.age.astype("Int64").where(frame.age > 30),
+    zip=lambda frame: frame.sex.map({"F": "02116", "M": "10001"}),
+)
+
+
+def write(path, source):
+    loaded = load_tables([source])
+    write_values(path, loaded.schema, np.array_split(loaded.tables[0].values, 3))
+    return path
+
+
+def test_a_dataframe_comes_back_with_its_types():
+    loaded = load_tables([FRAME])
+    frame = to_frame(loaded.schema, loaded.tables[0].values)
+    assert_frame_equal(frame.astype({"day": FRAME.day.dtype}), FRAME)
+
+
+@pytest.mark.parametrize(
+    ("name", "reader"),
+    [
+        ("t.csv", lambda path: pd.read_csv(path, dtype={"zip": str})),
+        ("t.tsv.gz", lambda path: pd.read_csv(path, dtype={"zip": str}, sep="\t")),
+        ("t.parquet", pd.read_parquet),
+        ("t.XLSX", lambda path: pd.read_excel(path, dtype={"zip": str}, engine="calamine")),
+    ],
+)
+def test_pandas_reads_each_format(tmp_path, name, reader):
+    frame = reader(write(tmp_path / name, FRAME))
+    assert_frame_equal(frame.astype(FRAME.dtypes.to_dict()), FRAME)
+
+
+def test_a_european_file_is_written_as_it_was(tmp_path):
+    text = 'Tag;"Preis;brutto";ok\n31.01.2024;1.234,50;ja\n01.02.2024;?;nein\n02.02.2024;3,00;ja\n'
+    assert write(tmp_path / "out.csv", saved(tmp_path, text)).read_text() == text
+
+
+def test_a_blank_in_a_table_of_one_column_stays_a_row(tmp_path):
+    path = write(tmp_path / "out.csv", pd.DataFrame({"x": ["a", None, "a"]}))
+    assert pd.read_csv(path).x.isna().tolist() == [False, True, False]
+
+
+def test_a_formula_is_text_in_excel_and_exact_with_a_warning_in_csv(tmp_path):
+    frame = pd.DataFrame({"=A1": ["=1+1", "{=2}", "http://x", "=1+1"], 'q"': ["-5", "a", "a", "a"]})
+    with zipfile.ZipFile(write(tmp_path / "t.xlsx", frame)) as book:
+        sheet = book.read("xl/worksheets/sheet1.xml")
+    assert b"<f" not in sheet
+    assert b"hyperlink" not in sheet
+    assert_frame_equal(read(tmp_path / "t.xlsx", header=True), frame)
+    with pytest.warns(SherwoodWarning, match="column '=A1' of"):
+        assert_frame_equal(pd.read_csv(write(tmp_path / "t.csv", frame)), frame)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])
+def test_a_failed_write_leaves_the_old_file(tmp_path, name):
+    loaded, path = load_tables([FRAME]), saved(tmp_path, "old", name)
+
+    def chunks():
+        yield loaded.tables[0].values
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(InputError, match="No space left"):
+        write_values(path, loaded.schema, chunks())
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_output_that_cannot_work_is_refused_at_once():
+    check_output_format("t.xlsx", 1_048_575)
+    with pytest.raises(InputError, match="1,048,575 rows"):
+        check_output_format("t.xlsx", 1_048_576)
+    with pytest.raises(InputError, match=r"\.parquet"):
+        check_output_format("t.json")
