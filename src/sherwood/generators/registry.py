@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from sherwood.errors import InputError, SettingsError, unknown
 from sherwood.generators.base import Generator, Model
 
-DEFAULT_GENERATOR = "privbayes"
+DEFAULT_GENERATOR = "aim"
 
 GENERATORS = {
     "privbayes": "privbayes:DEFAULT",

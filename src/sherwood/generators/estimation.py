@@ -1,0 +1,80 @@
+"""The one adapter to mbi, whose mirror descent fits a graphical model to noisy counts.
+
+Left to itself, mbi compiles its inference anew for each set of tables, which takes seconds. Here
+it sees one padded vector, and calls back to a junction tree in NumPy for the marginals. So it
+compiles once for each size of vector, and 32-bit JAX is enough: no JAX setting is changed.
+"""
+
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from sherwood.arrays import Floats
+from sherwood.generators.junction import JunctionTree
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "JAX (is running in float32|persistent compilation cache)")
+    import mbi
+
+_CLIQUE = ("cell",)
+_SHORTEST_VECTOR = 8_192
+
+
+class _Oracle:
+    """mbi keys its compiled code on this object, so one serves every tree, under a lock."""
+
+    tree: JunctionTree
+    lock = threading.Lock()
+
+    def __call__(self, potentials: Any, total: Any = 1, constraints: Sequence[Any] = ()) -> Any:
+        weights = potentials[_CLIQUE].values
+        like = jax.ShapeDtypeStruct(weights.shape, weights.dtype)
+        return _vector(jax.pure_callback(self._shares, like, weights))
+
+    def _shares(self, padded: Any) -> Any:
+        weights = np.asarray(padded)[: self.tree.parameters].astype(np.float64)
+        return _padded(self.tree.shares(weights), len(padded))
+
+
+_ORACLE = _Oracle()
+_ESTIMATOR = mbi.estimation.MirrorDescent(marginal_oracle=_ORACLE)
+
+
+def fit_weights(
+    tree: JunctionTree, shares: Floats, variances: Floats, start: Floats, steps: int
+) -> Floats:
+    """Move the tree's weights from `start` toward the least squared error over variance."""
+    length = _SHORTEST_VECTOR
+    while length < len(shares):
+        length *= 4
+    # Scaled so that a step of 1 would just correct the stiffest cell, were it alone.
+    precisions = 1 / variances
+    precisions /= (precisions * np.maximum(tree.shares(start), shares)).max()
+    data = _padded(shares, length), _padded(precisions, length)
+    with _ORACLE.lock, jax.enable_x64(False):
+        _ORACLE.tree = tree
+        weights = _vector(jax.numpy.asarray(_padded(start, length)))
+        loss = mbi.MarginalLossFn([_CLIQUE], _loss, data, lipschitz=4.0)
+        model = _ESTIMATOR.estimate(weights.domain, loss, 1.0, iters=steps, warm_start=weights)
+        fitted = jax.block_until_ready(model).potentials[_CLIQUE].values
+    return np.asarray(fitted, dtype=np.float64)[: len(shares)]
+
+
+def _loss(marginals: Any, data: Any) -> Any:
+    shares, precisions = data
+    return (precisions * (marginals[_CLIQUE].values - shares) ** 2).sum() / 2
+
+
+def _vector(values: Any) -> Any:
+    domain = mbi.Domain(_CLIQUE, values.shape)
+    return mbi.CliqueVector(domain, [_CLIQUE], {_CLIQUE: mbi.Factor(domain, values)})
+
+
+def _padded(values: Floats, length: int) -> Any:
+    padded = np.zeros(length, dtype=np.float32)
+    padded[: len(values)] = values
+    return padded
