@@ -87,17 +87,21 @@ def _zoom(
         return np.where(np.isnan(points) | np.isin(points, spikes), bins, cells)
 
     counts = probe.count_points(cell_of, bins, share)
-    first, last = _empty_start(counts, probe.scale), bins - _empty_start(counts[::-1], probe.scale)
+    heavy = np.flatnonzero(counts > 5 * probe.scale)
+    # Around one narrow lump the bins are empty, rather than a thin tail, so trim boldly.
+    lump = len(heavy) > 0 and heavy[0] > 0 and heavy[-1] < min(bins - 1, heavy[0] + bins / 4)
+    slack = (3.5 if lump else 1.5) * probe.scale
+    first, last = _empty_start(counts, slack), bins - _empty_start(counts[::-1], slack)
     # With few rows every bin can look empty, so a trim must keep most of them.
     if counts[first:last].sum() < 0.85 * rows:
         return low, high
     return float(edges[first]), float(edges[last])
 
 
-def _empty_start(counts: Ints, scale: float) -> int:
+def _empty_start(counts: Ints, slack: float) -> int:
     """Return the length of the longest start in which no bin, nor their sum, stands out."""
-    quiet = np.maximum.accumulate(counts) <= 3 * scale
-    quiet &= np.cumsum(counts) <= 1.5 * scale * np.sqrt(np.arange(1, len(counts) + 1))
+    quiet = np.maximum.accumulate(counts) <= 2 * slack
+    quiet &= np.cumsum(counts) <= slack * np.sqrt(np.arange(1, len(counts) + 1))
     return int(np.flatnonzero(quiet)[-1]) + 1 if quiet.any() else 0
 
 
