@@ -22,6 +22,8 @@ def report(
     ] = None,
 ) -> None:
     """Redraw the report from stored results, with no fitting."""
+    from jinja2 import UndefinedError
+
     from sherwood.api.result import AuditResult
     from sherwood.audit.store import REPORT, SUMMARY, read_folder
     from sherwood.cli.summary import print_summary
@@ -30,9 +32,9 @@ def report(
     result = AuditResult(*read_folder(folder), folder)
     try:
         result.save_report(folder / REPORT)
-    except KeyError as error:
+    except (KeyError, UndefinedError) as error:
         raise InputError(
-            f"The audit in {folder} is damaged: {SUMMARY} or its results lack {error}. "
+            f"The audit in {folder} is damaged: {SUMMARY} or the results lack a part ({error}). "
             "Run the audit again to restore them."
         ) from error
     print_summary(result)

@@ -29,9 +29,23 @@ _CONFIG = {
         "domainColor": "#c5cbc7",
         "tickColor": "#c5cbc7",
     },
+    "axisY": {"minExtent": 38},
     "header": {"labelFontSize": 12, "labelFontWeight": "bold", "labelColor": _INK},
     "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelLimit": 260},
 }
+_NOT_IN_XML = {code: 0x2400 + code for code in range(32) if code != ord("\n")} | {
+    0xFFFE: 0xFFFD,
+    0xFFFF: 0xFFFD,
+}
+
+
+def printable(value: Any) -> Any:
+    """Swap control characters for pictures of them: one in an SVG aborts the image converter."""
+    if isinstance(value, dict):
+        return {key: printable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [printable(item) for item in value]
+    return value.translate(_NOT_IN_XML) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -60,7 +74,7 @@ class Charts:
         x = {
             "field": "epsilon",
             "type": "ordinal",
-            "scale": {"domain": list(epsilons)},
+            "scale": {"type": "point", "domain": list(epsilons), "padding": 0.4},
             "title": "epsilon (less private \N{RIGHTWARDS ARROW})",
             "axis": {"labelAngle": 0, "labelOverlap": "greedy"},
         }
@@ -82,6 +96,7 @@ class Charts:
             "field": "group",
             "type": "nominal",
             "sort": None,
+            "scale": {"type": "point", "padding": 0.5},
             "title": None,
             "axis": {"labelLimit": 190, "ticks": False, "domain": False, "labelPadding": 8},
         }
@@ -97,7 +112,7 @@ class Charts:
             *_intervals(shared, "x", x, points),
             _points(shared | look | {"x": x}, points, scale),
         ]
-        step = 16 + 8 * points["source"].nunique()
+        step = min(16 + 8 * points["source"].nunique(), 48)
         if "real" in points:
             tick = {"type": "tick", "color": _INK, "thickness": 2, "size": step - 6, "opacity": 1}
             layers.insert(0, {"mark": tick, "encoding": {"y": y, "x": x | {"field": "real"}}})
@@ -117,12 +132,12 @@ class Charts:
         if ratio:
             y["scale"] = {"type": "log", "domain": RATIO_RANGE, "clamp": True, "nice": False}
             y["axis"]["values"] = [0.1, 0.3, 1, 3, 10, 30]
-        dots = _points(self._look(points, real=True) | {"x": x, "y": y}, points, scale)
+        dots = _points(self._look(points) | {"x": x, "y": y}, points, scale)
         dots["mark"] |= {"size": 28, "opacity": 0.65}
         return _panels(points, [dots, _reference({"y": {"datum": int(ratio)}})], "shared")
 
-    def _look(self, points: pd.DataFrame, *, real: bool = False) -> Spec:
-        shown = {*points["source"], *[REAL_ROWS] * (real or "real" in points)}
+    def _look(self, points: pd.DataFrame) -> Spec:
+        shown = {*points["source"], *[REAL_ROWS] * ("real" in points)}
         looks = {source: look for source, look in self._looks.items() if source in shown}
         return {
             channel: {
@@ -147,7 +162,9 @@ def _quantity(field: str, scale: Scale) -> Spec:
 
 def _dodge(points: pd.DataFrame) -> Spec:
     """Set sources a little apart, so that no interval hides another."""
-    scale = {"type": "point", "domain": list(points["source"].unique()), "padding": 7}
+    sources = list(points["source"].unique())
+    reach = min(4 * (len(sources) - 1), 12)
+    scale = {"type": "point", "domain": sources, "range": [-reach, reach], "padding": 0}
     return {"field": "source", "type": "nominal", "scale": scale}
 
 
@@ -179,14 +196,20 @@ def _points(encoding: Spec, points: pd.DataFrame, scale: Scale) -> Spec:
 
 def _panels(points: pd.DataFrame, layers: list[Spec], y_axes: str) -> Spec:
     field = "panel" if "panel" in points else "group"
-    names = list(points[field].unique())
-    columns = min(len(names), 3 if len(names) in (5, 6, 9) else _MOST_COLUMNS)
+    panels = points[field].nunique()
+    columns = min(panels, 3 if panels in (5, 6, 9) else _MOST_COLUMNS)
     header = {"labelLimit": 230, "labelAnchor": "start", "labelPadding": 4}
     return _base(points) | {
+        # Vega keeps panels in a JavaScript object, where a group named "constructor" is taken for
+        # a built-in. So a heading gains a space, and panels are sorted by number and not by name.
+        "transform": [
+            {"calculate": f"datum.{field} + ' '", "as": "heading"},
+            {"window": [{"op": "row_number", "as": "position"}]},
+        ],
         "facet": {
-            "field": field,
+            "field": "heading",
             "type": "nominal",
-            "sort": names,
+            "sort": {"field": "position", "op": "min"},
             "title": None,
             "header": header,
         },

@@ -8,6 +8,7 @@ import vl_convert
 
 from sherwood.errors import unknown
 from sherwood.files import PathLike, atomic, explaining_failure
+from sherwood.report.charts import printable
 from sherwood.report.figures import Figure
 
 FORMATS = ("svg", "png")
@@ -26,7 +27,7 @@ def save_figures(figures: Iterable[Figure], folder: PathLike, image_format: str)
         caption = f"{figure.caption} Computed from real rows: not differentially private."
         subtitle = textwrap.wrap(caption, _CAPTION_WIDTH)
         title = {"text": figure.title, "subtitle": subtitle, "anchor": "start", "offset": 12}
-        spec = figure.spec | {"title": title, "padding": 12}
+        spec = figure.spec | {"title": printable(title), "padding": 12}
         if image_format == "svg":
             image = vl_convert.vegalite_to_svg(spec).encode()
         else:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sherwood.audit.evidence import EVERYONE, REAL
 from sherwood.audit.judge import wording
-from sherwood.report.charts import RATIO_RANGE, Charts, Scale, Spec
+from sherwood.report.charts import RATIO_RANGE, Charts, Scale, Spec, printable
 from sherwood.report.curves import curve_points
 
 _MOST_PANELS = 20
@@ -30,7 +30,7 @@ _CAPTIONS = {
     "recall": "Of the real test rows in a class, how many the classifier finds.",
     "precision": "Of the test rows that the classifier puts in a class, how many belong there.",
     "mutual_information": "How much a row's group says about its class: 0 is nothing. "
-    "These are the counted values, which run high for small tables; the findings allow for that.",
+    "It runs high in small tables, which the findings allow for.",
 }
 
 
@@ -106,22 +106,19 @@ class _Drawing:
                 return rows.assign(group=rows["group"] + " \N{MIDDLE DOT} " + rows["class"])
             return rows
 
-        if grouping == EVERYONE:
-            yield from self._metric(select("share", by_class=True), f"Share by {self._target}")
-            yield from self._metric(select("recall", by_class=True), f"Recall by {self._target}")
-            precision = select("precision", by_class=True)
-            yield from self._metric(precision, f"Precision by {self._target}", detail=True)
-            yield from self._metric(select("accuracy", by_class=False), "Overall accuracy")
-            return
-        for metric in ("share", "accuracy"):
-            rows = select(metric, by_class=False)
+        by_class = grouping == EVERYONE
+        by = self._target if by_class else grouping
+        for metric in ("share", "recall" if by_class else "accuracy"):
+            rows = select(metric, by_class=by_class)
             many = rows["group"].nunique() > _FEW_GROUPS
             if many:
-                yield from self._by_size(rows, metric, grouping)
-            yield from self._metric(rows, f"{metric.capitalize()} by {grouping}", detail=many)
-        for metric in ("recall", "precision"):
-            title = f"{metric.capitalize()} by {grouping} and {self._target}"
+                yield from self._by_size(rows, metric, by)
+            yield from self._metric(rows, f"{metric.capitalize()} by {by}", detail=many)
+        for metric in ("precision",) if by_class else ("recall", "precision"):
+            title = f"{metric.capitalize()} by {by}" + f" and {self._target}" * (not by_class)
             yield from self._metric(select(metric, by_class=True), title, detail=True)
+        if by_class:
+            yield from self._metric(select("accuracy", by_class=False), "Overall accuracy")
         title = f"Mutual information of {grouping} and {self._target}"
         yield from self._metric(select("mutual_information", by_class=False), title)
 
@@ -142,7 +139,7 @@ class _Drawing:
     def _by_size(self, points: pd.DataFrame, metric: str, grouping: str) -> Iterator[Figure]:
         points = points[points["train"] > 0]
         if metric == "share":
-            title, scale = "Size", Scale("times its real share", "~g", ".2f")
+            title, scale = "Share", Scale("times its real share", "~g", ".2f")
             values = points["value"] / points["real"]
             caption = (
                 "Each dot is a group. Dots above the line on the left are small groups inflated "
@@ -150,7 +147,7 @@ class _Drawing:
                 f"{RATIO_RANGE[0]} or over {RATIO_RANGE[1]} times their share sit on the edge."
             )
         else:
-            title, scale = "Accuracy", Scale("change in accuracy", "+~%", "+.1%")
+            title, scale = metric.capitalize(), Scale(f"change in {metric}", "+~%", "+.1%")
             values = points["value"] - points["real"]
             caption = (
                 "Each dot is a group. Below the line, it is served worse than by a classifier "
@@ -171,7 +168,7 @@ class _Drawing:
             shown = points[["group", "rows", "source", "value"]].assign(panel=points["source"])
         if not shown.empty:
             spec = self._charts.by_size(shown, scale, ratio=metric == "share")
-            yield self._figure(f"{title} against real size, by {grouping}", caption, spec)
+            yield self._figure(f"{title}, from small groups to large, by {grouping}", caption, spec)
 
     def _fidelity(self) -> Iterator[Figure]:
         records = [
@@ -213,7 +210,7 @@ class _Drawing:
         self._count += 1
         words = "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:80]
         name = f"{self._count:02}-{words}"
-        return Figure(name=name, title=title, caption=caption, spec=spec, detail=detail)
+        return Figure(name=name, title=title, caption=caption, spec=printable(spec), detail=detail)
 
 
 def _furthest(points: pd.DataFrame) -> pd.Series:

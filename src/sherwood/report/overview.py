@@ -75,18 +75,20 @@ class Overview:
 
     def top_findings(self, most: int) -> list[Record]:
         """The worst findings, without repeating one harm at every epsilon or for one source."""
-        sources = {finding["source"] for finding in self.summary["findings"]}
-        each = math.ceil(most / max(len(sources), 1))
-        shown: Counter[str] = Counter()
-        chosen: dict[tuple[Any, ...], Record] = {}
-        for finding in self.summary["findings"]:
+        findings = self.summary["findings"]
+        each = math.ceil(most / max(len({finding["source"] for finding in findings}), 1))
+        seen: Counter[tuple[Any, ...]] = Counter()
+        ranked = []
+        for position, finding in enumerate(findings):
             topic = finding["detail"] if finding["kind"] == "note" else finding["grouping"]
-            # A lone source has room for each grouping.
-            harm = (finding["source"], finding["kind"], topic if len(sources) == 1 else None)
-            if harm not in chosen and shown[finding["source"]] < each:
-                chosen[harm] = finding
-                shown[finding["source"]] += 1
-        return list(chosen.values())[:most]
+            source, kind = (finding["source"],), (finding["source"], finding["kind"])
+            if not seen[*kind, topic]:
+                fresh = not seen[kind] and seen[source] < each
+                ranked.append((not fresh, position))
+                seen.update([kind, (*kind, topic), *[source] * fresh])
+        return [
+            findings[position] for position in sorted(each for _, each in sorted(ranked)[:most])
+        ]
 
     def protection(self, imbalance: float | None) -> dict[str, list[tuple[Record, Record]]]:
         """For each generator, pair its plain settings with their protected twins."""

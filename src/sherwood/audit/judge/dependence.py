@@ -1,6 +1,7 @@
 """How much more, or less, a row's group says about its target than it does in the real rows."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import stats
@@ -46,7 +47,12 @@ def dependence_change(grouping: str, real: Ints, fits: Sequence[Ints], risk: flo
 
 def chance_information(table: Ints) -> float:
     """The mean mutual information of tables with these margins and no dependence."""
-    groups, classes = (margin[margin > 0] for margin in (table.sum(axis=1), table.sum(axis=0)))
+    margins = (table.sum(axis=1), table.sum(axis=0))
+    return _shuffled_information(*(tuple(each[each > 0].tolist()) for each in margins))
+
+
+@lru_cache(maxsize=256)
+def _shuffled_information(groups: tuple[int, ...], classes: tuple[int, ...]) -> float:
     if min(len(groups), len(classes)) < 2:
         return 0.0
     # A large table's information barely varies from one shuffle to the next.

@@ -36,8 +36,10 @@ def paired_margins(lost: Floats, won: Floats, rows: Floats, risk: float) -> tupl
     loss, gain = lost / rows, won / rows
     loss_low, loss_high = proportion_bounds(lost, rows, risk)
     gain_low, gain_high = proportion_bounds(won, rows, risk)
-    # No row is both lost and won, so the shares move against each other.
-    opposition = np.sqrt(loss * gain / np.maximum((1 - loss) * (1 - gain), 1e-12))
+    # No row is both lost and won, so the shares move against each other. Few rows can hide
+    # how strongly, so the correlation is taken at the upper bounds.
+    odds = loss_high * gain_high / np.maximum((1 - loss_high) * (1 - gain_high), 1e-12)
+    opposition = np.sqrt(np.minimum(odds, 1))
 
     def combine(one: Floats, other: Floats) -> Floats:
         return np.sqrt(one**2 + other**2 + 2 * opposition * one * other)

@@ -1,6 +1,7 @@
 """Put every judgement together, as plain JSON values."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,10 @@ def judge(
 ) -> dict[str, Any]:
     trials, target = gather(evidence), evidence.target
     assessments = [assess(evidence, trial) for trial in trials]
-    cards = [scorecard(each, criteria.tolerances, target) for each in assessments]
+    # An alarm needs proof, but a doubt is enough to withhold a recommendation. So scorecards
+    # allow for the groups of one grouping, and not for every figure in the report.
+    wary = (assess(evidence, replace(trial, risk=FALSE_ALARM_RATE)) for trial in trials)
+    cards = [scorecard(each, criteria.tolerances, target) for each in wary]
     tables = [trial for trial in trials if trial.synthetic and trial.fits]
     subgroups = _subgroups(evidence, tables)
     return _plain(
@@ -37,9 +41,8 @@ def judge(
             "scorecards": cards,
             "fidelity": [fidelity(evidence, trial) for trial in tables],
             "classes": evidence.classes,
-            "real_sizes": [_real_sizes(evidence, scene) for scene in evidence.scenes],
         }
-    )
+    ) | {"real_sizes": [_real_sizes(evidence, scene) for scene in evidence.scenes]}
 
 
 def _subgroups(evidence: Evidence, trials: list[Trial]) -> list[dict[str, Any]]:
@@ -58,7 +61,7 @@ def _real_sizes(evidence: Evidence, scene: Scene) -> dict[str, Any]:
         "imbalance": scene.imbalance,
         "groupings": {
             grouping: {
-                "groups": names,
+                "groups": list(names),
                 "train": scene.train_sizes[grouping].tolist(),
                 "test": scene.test_sizes[grouping].tolist(),
             }

@@ -46,7 +46,7 @@ def recommend(
             "epsilon": best["epsilon"],
             "command": _command(best, release) if release and best["kind"] == "generator" else None,
             "headline": f"{name} meets the tolerances" if files else f"Use {name}",
-            "text": " ".join(_reasons(best, len(meeting))),
+            "text": " ".join(_reasons(best, len(meeting), target)),
         }
     advice["headline"] = f"No {'file' if files else 'setting tried'} meets the tolerances"
     fitted = [cards for cards in candidates if all(card["models"] for card in cards)]
@@ -100,7 +100,7 @@ def _command(card: Card, release: ReleaseHint) -> str:
     return shlex.join(("sherwood", "synth", *release.arguments, *choice, *protect, "-o", output))
 
 
-def _reasons(card: Card, meeting: int) -> list[str]:
+def _reasons(card: Card, meeting: int, target: str) -> list[str]:
     if card["kind"] == "file":
         reasons = [f"Of the {meeting} files that do, it trains the best classifier."] * (
             meeting > 1
@@ -115,11 +115,14 @@ def _reasons(card: Card, meeting: int) -> list[str]:
         f"A classifier trained on it is right for {wording.percent(card['accuracy'])} of the test "
         f"rows, against {wording.percent(card['real_accuracy'])} when trained on the real rows."
     )
-    if card["excused"]:
+    if largest := card["largest_excused"]:
+        more = card["excused"] - 1
         reasons.append(
-            f"For small groups, {wording.counted(card['excused'], 'figure')} passed only because "
-            "there are too few rows to tell harm from chance."
+            f"A doubt: {wording.brief_statement(largest, target)}, but with "
+            f"{wording.counted(largest['rows'], 'real row')} that may be chance."
         )
+        if more:
+            reasons.append(f"So may {wording.counted(more, 'more figure')} for smaller groups.")
     if card["kind"] != "generator":
         reasons.append("Its privacy is its maker's claim, which Sherwood has not checked.")
     return reasons

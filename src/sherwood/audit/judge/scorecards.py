@@ -24,20 +24,21 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
     trial = assessment.trial
     worst = {measure: _worst(assessment.of(measure), target) for measure in MEASURES}
     within = np.ones(len(trial.fits), dtype=bool)
-    broken, excused = [], 0
+    broken, excused = [], []
     for rule in tolerances:
         fit_breaks = np.zeros_like(within)
         mean_breaks = False
         for changes in assessment.of(rule.measure):
-            fits = changes.by_fit
+            fits, harm = changes.by_fit, _typical_harm(changes)
             clear = (changes.harm(fits) > rule.threshold) & (changes.proven_harm(fits) > 0)
             fit_breaks |= clear.any(axis=1)
-            over = _typical_harm(changes) > rule.threshold
-            mean_breaks |= bool((over & _credible(changes, target)).any())
-            excused += int((over & ~_credible(changes, target)).sum())
+            over, credible = harm > rule.threshold, _credible(changes, target)
+            mean_breaks |= bool((over & credible).any())
+            excused += [(changes, cell, harm[cell]) for cell in np.flatnonzero(over & ~credible)]
         within &= ~fit_breaks
         if mean_breaks or (~fit_breaks).sum() < _FITS_NEEDED * len(within):
             broken.append(rule.measure)
+    excused.sort(key=lambda each: -each[0].rows[each[1]])
     enough = within.sum() >= _FITS_NEEDED * (len(trial.fits) + trial.failed)
     return trial.key | {
         "kind": trial.kind,
@@ -50,7 +51,8 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
         "meets_tolerances": bool(enough and not broken),
         "models_within": within.sum(),
         "broken": broken,
-        "excused": excused,
+        "excused": len(excused),
+        "largest_excused": next((each.record(c) | {"harm": h} for each, c, h in excused), None),
     }
 
 

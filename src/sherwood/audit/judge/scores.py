@@ -1,14 +1,24 @@
 """What a group loses when the classifier learns from a source and not from the real rows."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sherwood.arrays import Floats, Ints
 from sherwood.audit.evidence import EVERYONE, Evidence
 from sherwood.audit.judge.changes import ACCURACY_DROP, RECALL_DROP, Changes, Estimate
-from sherwood.audit.judge.intervals import margin_over_fits, paired_margins
+from sherwood.audit.judge.intervals import margin_over_fits, normal_margin, paired_margins
 from sherwood.audit.judge.trials import Trial
+
+
+class Cells(NamedTuple):
+    """A division of the test rows, with no empty cell."""
+
+    grouping: str
+    names: Sequence[tuple[str | None, str | None]]
+    of_row: Ints
+    training_rows: Ints
 
 
 def score_drops(evidence: Evidence, trial: Trial, grouping: str) -> list[Changes]:
@@ -25,44 +35,52 @@ def score_drops(evidence: Evidence, trial: Trial, grouping: str) -> list[Changes
 
     group_cells = [(name(group), None) for group in tested]
     pair_cells = [(name(pair // len(classes)), classes[pair % len(classes)]) for pair in pairs]
-    real, correct = trial.real_correct, trial.correct
+    trained = trial.scene.train_sizes[grouping]
+    by_groups = Cells(grouping, group_cells, by_group, trained.sum(axis=1)[tested])
+    by_pairs = Cells(grouping, pair_cells, by_pair, trained.ravel()[pairs])
     return [
-        drops(ACCURACY_DROP, grouping, group_cells, by_group, real, correct, trial.risk),
-        drops(RECALL_DROP, grouping, pair_cells, by_pair, real, correct, trial.risk),
+        drops(ACCURACY_DROP, by_groups, trial.real_correct, trial.correct, trial.risk),
+        drops(RECALL_DROP, by_pairs, trial.real_correct, trial.correct, trial.risk),
     ]
 
 
-def drops(
-    measure: str,
-    grouping: str,
-    cells: Sequence[tuple[str | None, str | None]],
-    cell_of_row: Ints,
-    real: Floats,
-    correct: Floats,
-    risk: float,
-) -> Changes:
+def drops(measure: str, cells: Cells, real: Floats, correct: Floats, risk: float) -> Changes:
     """Compare classifiers row by row: only rows on which they disagree are evidence."""
-    rows = np.bincount(cell_of_row).astype(np.float64)
-    lost = np.array([np.bincount(cell_of_row, real * (1 - fit)) for fit in correct])
-    won = np.array([np.bincount(cell_of_row, (1 - real) * fit) for fit in correct])
+    rows = np.bincount(cells.of_row).astype(np.float64)
+    right = np.bincount(cells.of_row, real)
+    lost = np.array([np.bincount(cells.of_row, real * (1 - fit)) for fit in correct])
+    won = np.array([np.bincount(cells.of_row, (1 - real) * fit) for fit in correct])
     by_fit = (lost - won) / rows
-    value, risk = by_fit.mean(axis=0), risk / len(cells)
-    below, above = paired_margins(lost.mean(axis=0), won.mean(axis=0), rows, risk)
-    # Every fit is scored on the same test rows, so their spread says nothing of that sample's luck
-    # and the two margins add.
-    spread = margin_over_fits(by_fit, len(cells))
-    real_scores = np.bincount(cell_of_row, real) / rows
+    value, risk = by_fit.mean(axis=0), risk / len(rows)
+    retraining = _retraining_margin(right, right - value * rows, rows, cells.training_rows, risk)
+    spread = np.maximum(margin_over_fits(by_fit, len(rows)), retraining / np.sqrt(len(correct)))
+    tested = paired_margins(lost.mean(axis=0), won.mean(axis=0), rows, risk)
     return Changes(
         measure=measure,
-        grouping=grouping,
-        cells=cells,
+        grouping=cells.grouping,
+        cells=cells.names,
         rows=rows,
-        real=real_scores,
-        synthetic=np.clip(real_scores - value, 0, 1),
-        overall=_around(value, np.hypot(below, spread), np.hypot(above, spread)),
-        by_fit=_around(by_fit, *paired_margins(lost, won, rows, risk)),
+        real=right / rows,
+        synthetic=np.clip(right / rows - value, 0, 1),
+        overall=_around(value, tested, spread),
+        by_fit=_around(by_fit, paired_margins(lost, won, rows, risk), retraining),
     )
 
 
-def _around(value: Floats, below: Floats, above: Floats) -> Estimate:
+def _retraining_margin(
+    right: Floats, now_right: Floats, rows: Floats, training_rows: Ints, risk: float
+) -> Floats:
+    """How far training on other rows of the same population can move a score.
+
+    One table has no spread over fits to show it. Each classifier is taken to vary as a share of
+    the cell's training rows would, at the most uncertain point between the two scores.
+    """
+    scores = np.sort([right + 1, now_right + 1], axis=0) / (rows + 2)
+    score = np.clip(0.5, scores[0], scores[1])
+    return normal_margin(2 * score * (1 - score) / np.maximum(training_rows, 1), risk)
+
+
+def _around(value: Floats, testing: tuple[Floats, Floats], training: Floats) -> Estimate:
+    """Every fit meets the same test rows, so their luck is a separate error, and the two add."""
+    below, above = np.hypot(testing, training)
     return Estimate(value, np.maximum(value - below, -1), np.minimum(value + above, 1))

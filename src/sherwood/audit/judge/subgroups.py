@@ -5,6 +5,7 @@ of subgroups always finds some that look bad on the rows that it saw.
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,7 @@ from sherwood.audit.evidence import Evidence, Scene
 from sherwood.audit.judge import wording
 from sherwood.audit.judge.changes import ACCURACY_DROP
 from sherwood.audit.judge.findings import RETRAINING_NOISE
-from sherwood.audit.judge.scores import drops
+from sherwood.audit.judge.scores import Cells, drops
 from sherwood.audit.judge.trials import Trial
 from sherwood.encoding.bands import Bands
 
@@ -24,7 +25,7 @@ _SUSPECTS = 3
 _LEAST_ROWS = 30
 _MOST_CELLS_SEARCHED = 1_000_000
 _MOST_OVERLAP = 0.5
-_GAIN_FROM_ANOTHER_COLUMN = 1.05
+_GAIN_FROM_A_COLUMN = 1.05
 
 Subgroup: TypeAlias = tuple[int, ...]
 """Conditions that all hold. Each is the number of one band of one column."""
@@ -62,15 +63,15 @@ class SubgroupSearch:
             if not len(rows):
                 continue
             columns, values = zip(*(self._labels[each] for each in subgroup), strict=True)
-            changes = drops(
-                ACCURACY_DROP,
-                ",".join(columns),
-                [("|".join(values), None)],
-                np.zeros(len(rows), dtype=np.int64),
-                trial.real_correct[rows],
-                trial.correct[:, rows],
-                trial.risk / _SUSPECTS,
+            cells = Cells(
+                grouping=",".join(columns),
+                names=[("|".join(values), None)],
+                of_row=np.zeros(len(rows), dtype=np.int64),
+                # An estimate from the test rows is close enough for a margin.
+                training_rows=np.array([len(rows) * len(trial.scene.train) // len(self.held_out)]),
             )
+            real, correct = trial.real_correct[rows], trial.correct[:, rows]
+            changes = drops(ACCURACY_DROP, cells, real, correct, trial.risk / _SUSPECTS)
             if changes.overall.low[0] > max(overall, 0) + RETRAINING_NOISE[ACCURACY_DROP]:
                 record = trial.key | changes.record(0)
                 record["where"] = dict(zip(columns, values, strict=True))
@@ -83,34 +84,38 @@ class SubgroupSearch:
     def _suspects(self, loss: Floats) -> list[Subgroup]:
         """Beam search on how many standard errors a subgroup's loss stands above the mean."""
         excess = loss - loss.mean()
-        beam: dict[Subgroup, float] = {(): 0.0}
+        beam: list[Subgroup] = [()]
         found: dict[Subgroup, float] = {}
         for _ in range(_MOST_COLUMNS):
-            narrower: dict[Subgroup, float] = {}
-            for parent, score in beam.items():
-                narrower.update(self._narrowings(parent, score, excess))
-            beam = dict(sorted(narrower.items(), key=lambda item: -item[1])[:_BEAM])
-            found |= beam
+            narrower = dict(each for parent in beam for each in self._narrowings(parent, excess))
+            beam = sorted(narrower, key=lambda each: -narrower[each])[:_BEAM]
+            found |= {subgroup: narrower[subgroup] for subgroup in beam}
         suspects: dict[Subgroup, Mask] = {}
         for subgroup in sorted(found, key=lambda each: -found[each]):
-            if frozenset(self._labels[each][0] for each in subgroup) in self._named:
+            named = frozenset(self._labels[each][0] for each in subgroup) in self._named
+            if named or found[subgroup] <= _GAIN_FROM_A_COLUMN * self._wider(subgroup, excess):
                 continue
             rows = self._members(subgroup, self._searched_conditions)
             if all((rows & seen).sum() <= _MOST_OVERLAP * rows.sum() for seen in suspects.values()):
                 suspects[subgroup] = rows
         return list(suspects)[:_SUSPECTS]
 
-    def _narrowings(
-        self, parent: Subgroup, parent_score: float, excess: Floats
-    ) -> Iterator[tuple[Subgroup, float]]:
+    def _narrowings(self, parent: Subgroup, excess: Floats) -> Iterator[tuple[Subgroup, float]]:
         inside = self._members(parent, self._searched_conditions)
         met = self._searched_conditions[:, inside]
         rows = np.bincount(met.ravel(), minlength=len(self._labels))
         totals = np.bincount(met.ravel(), np.tile(excess[inside], len(met)), len(self._labels))
-        scores = np.where(rows >= _LEAST_ROWS, totals / np.sqrt(np.maximum(rows, 1)), 0)
+        usable = (rows >= _LEAST_ROWS) & (rows < inside.sum())
+        scores = np.where(usable, totals / np.sqrt(np.maximum(rows, 1)), 0)
         for condition in np.argsort(-scores, kind="stable")[:_BEAM].tolist():
-            if scores[condition] > _GAIN_FROM_ANOTHER_COLUMN * parent_score:
+            if scores[condition] > 0:
                 yield tuple(sorted((*parent, condition))), float(scores[condition])
+
+    def _wider(self, subgroup: Subgroup, excess: Floats) -> float:
+        """The best score with one condition left out: a subgroup must need all of its own."""
+        wider = combinations(subgroup, len(subgroup) - 1)
+        members = (self._members(each, self._searched_conditions) for each in wider)
+        return max(excess[rows].sum() / np.sqrt(rows.sum()) for rows in members)
 
     def _members(self, subgroup: Subgroup, conditions: Ints) -> Mask:
         inside = np.ones(conditions.shape[1], dtype=bool)

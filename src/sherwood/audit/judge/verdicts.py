@@ -12,6 +12,9 @@ NOTABLE_SIZE_ERROR = 0.1
 _NOTABLE_GAP = 0.02
 _FAITHFUL_GAP = 0.1
 _FAITHFUL_SIZE_ERROR = 0.2
+_LOOSE_SIZE_ERROR = 0.5
+_MOST_LOOSE_SHARE = 0.1
+_ROWS_THAT_SHOULD_SHOW = 5
 _MIXED_BALANCE = 0.25
 
 
@@ -19,8 +22,8 @@ def size_verdict(sizes: Changes, counts: Floats, risk: float) -> dict[str, Any]:
     """Judge one grouping. `counts` holds each fit's mean table, over the cells of `sizes`."""
     effect, low, high = _gap_change(sizes, counts, risk)
     shifted = sizes.beyond_chance(NOTABLE_SIZE_ERROR)
-    moved = (low > 0 or high < 0) and (abs(effect) >= _NOTABLE_GAP or shifted.any())
-    if moved and not _pulls_both_ways(sizes):
+    notable = abs(effect) >= _NOTABLE_GAP or np.abs(sizes.overall.value).max() > NOTABLE_SIZE_ERROR
+    if (low > 0 or high < 0) and notable and not _pulls_both_ways(sizes):
         word = "matthew" if effect > 0 else "robin-hood"
     elif shifted.any():
         word = "mixed"
@@ -51,7 +54,7 @@ def _rank_weights(shares: Floats) -> Floats:
     return (2 * ranks - (len(shares) - 1)) / max(len(shares) - 1, 1)
 
 
-def _gap_change(sizes: Changes, counts: Floats, risk: float) -> tuple[float, float, float]:
+def _gap_change(sizes: Changes, counts: Floats, risk: float) -> list[float]:
     """Return the change in the gap, and its bounds.
 
     Ranking noisy shares overstates a gap, and any other ranking understates it. So the upper
@@ -71,7 +74,8 @@ def _gap_change(sizes: Changes, counts: Floats, risk: float) -> tuple[float, flo
     synthetic_gap = gap(sizes.synthetic)
     low = max(float(real_weights @ sizes.synthetic) - margin(real_weights), _least_gap(sizes))
     high = min(synthetic_gap + margin(_rank_weights(sizes.synthetic)), 1.0)
-    return synthetic_gap - real_gap, low - real_gap, high - real_gap
+    # Equal groups have a gap of about 1e-17, which would put a bound of 0 on the wrong side.
+    return (np.round(np.array([synthetic_gap, low, high]) - real_gap, 12) + 0.0).tolist()
 
 
 def _least_gap(sizes: Changes) -> float:
@@ -96,8 +100,14 @@ def _pulls_both_ways(sizes: Changes) -> bool:
 
 
 def _every_group_is_close(sizes: Changes, counts: Floats, risk: float) -> bool:
-    """A small group need only be about as close as a perfect generator could be shown to be."""
+    """A small group need only be about as close as a perfect generator could be shown to be.
+
+    But groups that are known only that loosely must be a small part of the table.
+    """
     scale = counts.sum() / sizes.rows.sum()
     _, perfect = count_ratio_bounds(sizes.rows * scale, sizes.rows, risk / len(sizes.rows))
     allowed = np.maximum(_FAITHFUL_SIZE_ERROR, (perfect / scale) ** 2 - 1)
-    return bool(np.all(np.maximum(-sizes.overall.low, sizes.overall.high) <= allowed))
+    reach = np.maximum(-sizes.overall.low, sizes.overall.high)
+    missed = (sizes.synthetic == 0) & (sizes.rows * scale >= _ROWS_THAT_SHOULD_SHOW)
+    loose = sizes.real[reach > _LOOSE_SIZE_ERROR].sum()
+    return bool(np.all(reach <= allowed) and not missed.any() and loose <= _MOST_LOOSE_SHARE)

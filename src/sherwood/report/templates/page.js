@@ -40,20 +40,32 @@ function drawAll() {
   });
 }
 
-function fillTable(holder, spec) {
-  const layer = (spec.spec ?? spec).layer.find((each) => each.encoding.tooltip);
-  const columns = layer.encoding.tooltip;
+// Vega reads and formats the points, so that the table says what the tooltips say.
+async function formatted(data, columns) {
+  const transform = columns
+    .filter(({ format }) => format)
+    .map(({ field, format }) => ({
+      type: "formula",
+      as: field,
+      expr: `isValid(datum.${field}) ? format(datum.${field}, "${format}") : ""`,
+    }));
+  const spec = { data: [{ name: "points", ...data, transform }] };
+  const { view, finalize } = await vegaEmbed(document.createElement("div"), spec, { mode: "vega" });
+  finalize();
+  return view.data("points");
+}
+
+async function fillTable(holder, spec) {
+  const columns = (spec.spec ?? spec).layer.find((each) => each.encoding.tooltip).encoding.tooltip;
+  const points = await formatted(spec.data, columns);
   const table = holder.appendChild(document.createElement("table"));
   table.className = "compact";
   const head = table.createTHead().insertRow();
-  for (const column of columns) head.appendChild(document.createElement("th")).textContent = column.title;
+  for (const { title } of columns) head.appendChild(document.createElement("th")).textContent = title;
   const body = table.createTBody();
-  for (const point of vega.read(spec.data.values, spec.data.format)) {
+  for (const point of points) {
     const row = body.insertRow();
-    for (const { field, format } of columns) {
-      const value = point[field];
-      row.insertCell().textContent = value === null ? "" : format ? vega.formatLocale().format(format)(value) : value;
-    }
+    for (const { field } of columns) row.insertCell().textContent = point[field];
   }
 }
 

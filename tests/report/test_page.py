@@ -1,0 +1,109 @@
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import reports
+
+import sherwood
+from sherwood.report import figures, page
+from sherwood.report.curves import curve_points
+
+
+def select(table, **wanted):
+    return table[np.logical_and.reduce([table[name] == value for name, value in wanted.items()])]
+
+
+def test_a_charts_interval_is_over_the_models_and_not_their_draws():
+    result = reports.audited()
+    figure = {"source": "privbayes", "epsilon": 1, "grouping": "all", "metric": "accuracy"}
+    by_model = select(result.results, **figure).groupby("model")["value"].mean()
+    point = select(curve_points(result.results, result.summary), **figure).squeeze()
+    expected = stats.ttest_1samp(by_model, 0).confidence_interval()
+    assert (point["low"], point["high"]) == pytest.approx(tuple(expected))
+    real = select(result.results, source="real", grouping="all", metric="accuracy")
+    assert point["real"] == real["value"].item()
+
+
+def test_a_single_tables_interval_is_over_its_rows():
+    result, real = reports.compared(), reports.table()
+    points = curve_points(result.results, result.summary)
+    point = select(points, source="<s>lost", grouping="all", metric="share", **{"class": "no"})
+    kept = real[real[reports.GROUP] != reports.SCRIPT]
+    expected = stats.binomtest(int((kept.y == "no").sum()), len(kept)).proportion_ci()
+    assert (point["low"].item(), point["high"].item()) == pytest.approx(tuple(expected))
+
+
+def test_the_page_shows_failed_fits_protection_and_outside_claims():
+    result = reports.audited()
+    html = page.render(result.results, result.summary)
+    assert "6 fits failed" in html and "&lt;u&gt;no luck" in html
+    assert "What protection gains and costs" in html
+    assert "privacy is its own claim" in html
+
+
+def test_a_stored_summary_draws_the_same_page():
+    result = reports.audited()
+    stored = json.loads(json.dumps(result.summary, allow_nan=False))
+    assert page.render(result.results, stored) == page.render(result.results, result.summary)
+
+
+def test_100_subgroups_20_classes_and_many_imbalances_stay_under_5_mb():
+    rng = np.random.default_rng(0)
+    name = "a long name for a group or a class, number {}".format
+    real = pd.DataFrame(
+        {
+            "g": list(map(name, rng.integers(100, size=4000))),
+            "y": list(map(name, np.arange(4000) % 20)),
+        }
+    )
+    one = reports.quietly(sherwood.compare, real, real, groups="g")
+    # Copies of one setting stand in for 4 generators at 6 epsilons and 5 imbalances.
+    imbalances, sources = (0.01, 0.05, 0.1, 0.25, 0.5), [f"generator-{n}" for n in range(4)]
+    keys = [
+        {"source": source, "epsilon": 10.0**power, "imbalance": imbalance}
+        for imbalance in imbalances
+        for source in sources
+        for power in range(-2, 4)
+    ]
+    results = one.results[
+        one.results["group"].isin(["all", *map(name, range(5))]) | one.results["class"].isna()
+    ]
+    is_real = results["source"] == "real"
+    results = pd.concat(
+        [results[is_real].assign(imbalance=each) for each in imbalances]
+        + [results[~is_real].assign(**key) for key in keys]
+    )
+    summary = one.summary | {
+        part: [record | key for key in keys for record in one.summary[part]]
+        for part in ("verdicts", "scorecards", "fidelity")
+    }
+    summary["real_sizes"] = [
+        one.summary["real_sizes"][0] | {"imbalance": each} for each in imbalances
+    ]
+    summary |= {"kind": "audit", "sources": dict.fromkeys(sources, "generator")}
+    html = page.render(results, summary)
+    assert 2e6 < len(html.encode()) < 5e6
+    assert "furthest from the real figure" in html
+
+
+def test_figures_are_saved_as_images_under_safe_names(tmp_path):
+    result = reports.compared()
+    paths = result.save_figures(tmp_path / "new")
+    sections = figures.draw(result.results, result.summary)
+    assert sorted((tmp_path / "new").iterdir()) == paths
+    assert len(paths) == sum(len(section.figures) for section in sections)
+    for path in paths:
+        words = " ".join(ElementTree.parse(path).getroot().itertext())
+        assert "differentially" in words and "<s>lost" in words
+    with pytest.raises(sherwood.SherwoodError, match="Did you mean 'png'"):
+        result.save_figures(tmp_path, "pgn")
+
+
+def test_the_result_says_briefly_what_it_found():
+    assert repr(reports.compared()) == (
+        "<AuditResult of DataFrame: No file meets the tolerances; a rule fired>"
+    )
+    assert reports.compared().failed and not reports.audited().failed

@@ -1,0 +1,60 @@
+"""Small finished audits, with names that would break a careless page or terminal."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import sherwood
+
+SCRIPT = "</script><img src=x onerror=window.hacked=1>"
+NAMES = (SCRIPT, 'a"b,c', "=1+1", "[bold]x[/red]\x1b[2J", "constructor", "__proto__", "007")
+GROUP = "<b>g.h[0]'</b>"
+
+
+def table(rows=1500, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(5, size=rows)
+    return pd.DataFrame(
+        {
+            GROUP: rng.choice(NAMES, rows),
+            "x": x,
+            "y": np.where(rng.random(rows) < 0.1 + 0.15 * x, "<i>yes", "no"),
+        }
+    )
+
+
+class Broken:
+    name = "broken"
+
+    def fit(self, table, **settings):
+        raise RuntimeError("<u>no luck</u>")
+
+
+def quietly(function, *tables, **settings):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sherwood.SherwoodWarning)
+        return function(*tables, target="y", progress=False, **settings)
+
+
+@cache
+def audited():
+    return quietly(
+        sherwood.audit,
+        table(),
+        groups=[[GROUP], [GROUP, "x"]],
+        protect=[[GROUP]],
+        generators=["privbayes", Broken()],
+        epsilons=[1, np.inf],
+        models=3,
+        samples=2,
+        jobs=1,
+    )
+
+
+@cache
+def compared():
+    real = table()
+    files = {"<s>lost": real[real[GROUP] != SCRIPT], "one class": real.assign(y="no")}
+    return quietly(sherwood.compare, real, files, groups=[[GROUP]], fail_on="size-error>0.5")
