@@ -29,7 +29,6 @@ _COLUMNS_SHARE = 0.1
 _TARGET_SHARE = 0.25
 _TABLES_PER_COLUMN = 4
 _STEERING_WEIGHT = 3
-_STEPS_PER_ROUND = 50
 _MEAN_ABSOLUTE_NOISE = math.sqrt(2 / math.pi)
 _ROWS_TO_ESTIMATE = (10_000, 30_000)
 _CELLS_TO_ESTIMATE = 30_000_000
@@ -64,7 +63,7 @@ class AIM:
         most_cells = model.elimination.cells + self.most_cells
         if by_target := _by_target(model.domain, steering, self.most_cells):
             model.measure(by_target, _TARGET_SHARE * table.left(COUNT_TABLES))
-            model.refit(_STEPS_PER_ROUND)
+            model.refit(passes=1)
 
         workload = _workload(len(model.domain), steering)
         if options := affordable(workload, model.domain, self.most_cells, private.rng):
@@ -118,7 +117,7 @@ class _Rounds:
         if not chosen:
             return True
         deviation = model.measure([options[index] for index in chosen], picks * count_rho)
-        model.refit(_STEPS_PER_ROUND)
+        model.refit(passes=1)
         fitted = model.fitted()
         moved = sum(np.abs(fitted[options[i]] - estimates[i].ravel()).sum() for i in chosen)
         cells = sum(estimates[index].size for index in chosen)
@@ -146,7 +145,7 @@ class _Rounds:
     def _weights(self, drawn: Codes) -> Floats:
         """Favour tables over the target, the groups, and the columns that tell of the target.
 
-        Where two such columns are modelled as independent, a classifier counts their evidence twice.
+        If two such columns are modelled as independent, a classifier counts their evidence twice.
         """
         domain, steering = self._model.domain, self._steering
         matters = np.zeros(len(domain))

@@ -22,6 +22,7 @@ with warnings.catch_warnings():
 
 _CLIQUE = ("cell",)
 _SHORTEST_VECTOR = 8_192
+_STEPS = 50
 
 
 class _Oracle:
@@ -44,9 +45,7 @@ _ORACLE = _Oracle()
 _ESTIMATOR = mbi.estimation.MirrorDescent(marginal_oracle=_ORACLE)
 
 
-def fit_weights(
-    tree: JunctionTree, shares: Floats, variances: Floats, start: Floats, steps: int
-) -> Floats:
+def fit_weights(tree: JunctionTree, shares: Floats, variances: Floats, start: Floats) -> Floats:
     """Move the tree's weights from `start` toward the least squared error over variance."""
     length = _SHORTEST_VECTOR
     while length < len(shares):
@@ -59,7 +58,7 @@ def fit_weights(
         _ORACLE.tree = tree
         weights = _vector(jax.numpy.asarray(_padded(start, length)))
         loss = mbi.MarginalLossFn([_CLIQUE], _loss, data, lipschitz=4.0)
-        model = _ESTIMATOR.estimate(weights.domain, loss, 1.0, iters=steps, warm_start=weights)
+        model = _ESTIMATOR.estimate(weights.domain, loss, 1.0, iters=_STEPS, warm_start=weights)
         fitted = jax.block_until_ready(model).potentials[_CLIQUE].values
     return np.asarray(fitted, dtype=np.float64)[: len(shares)]
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from sherwood.arrays import Floats
-from sherwood.encoding.domain import Domain, Marginal
+from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.generators.bayes_net import BayesNet
 from sherwood.generators.counts import estimated_rows, project_to_total
 from sherwood.generators.elimination import Elimination
@@ -14,6 +14,7 @@ from sherwood.generators.junction import JunctionTree
 from sherwood.generators.merging import merge_rare, unmerging
 from sherwood.privacy.concentrated import ConcentratedTable
 from sherwood.privacy.scores import Family
+from sherwood.privacy.table import Measurement
 
 COUNT_COLUMNS = "count each column"
 CHOOSE = "choose tables"
@@ -22,7 +23,8 @@ COUNT_TABLES = "count the chosen tables"
 MOST_CANDIDATES = 6_000
 _MOST_CELLS_IN_CANDIDATES = 5_000_000
 _DEVIATIONS_TO_KEEP = 3
-_FINAL_STEPS = 300
+_MOST_CODES = 400
+_FINAL_PASSES = 8
 
 
 class GraphicalModel:
@@ -37,13 +39,7 @@ class GraphicalModel:
         columns = [(column,) for column in range(len(self._fine))]
         self._singles = table.measure(columns, table.left(COUNT_COLUMNS), step=COUNT_COLUMNS)
         self.rows = estimated_rows(self._singles)
-        least = max(_DEVIATIONS_TO_KEEP * self._singles[0].deviation, 1)
-        self._mergings = [
-            merge_rare(column, single.counts, ordered, -math.inf if column in unmerged else least)
-            for column, (single, ordered) in enumerate(
-                zip(self._singles, self._fine.ordered, strict=True)
-            )
-        ]
+        self._mergings = [self._merging(single, unmerged) for single in self._singles]
         table.add_columns(self._mergings)
         self.domain = Domain(tuple(m.size for m in self._mergings), (0,) * len(columns))
         self.elimination = Elimination.greedy(self.domain.sizes, columns)
@@ -75,7 +71,7 @@ class GraphicalModel:
             self.elimination = self.elimination.including(marginal)
         return measured[0].deviation
 
-    def refit(self, steps: int = _FINAL_STEPS) -> None:
+    def refit(self, passes: int = _FINAL_PASSES) -> None:
         # JAX and mbi take a second or two to import, and nothing but a fit needs them.
         from sherwood.generators.estimation import fit_weights
 
@@ -83,11 +79,11 @@ class GraphicalModel:
         self.elimination = min(fresh, self.elimination, key=lambda order: order.cells)
         self._tree = JunctionTree(self.elimination, list(self._counts))
         counts = np.concatenate(list(self._counts.values()))
-        # Counting in a cell's sampling variance stops the largest cells from setting the pace.
-        variances = np.concatenate(list(self._variances.values())) + np.maximum(counts, 1)
-        weights = fit_weights(
-            self._tree, counts / self.rows, variances, self._flat_weights(), steps
-        )
+        noise, weights = np.concatenate(list(self._variances.values())), self._flat_weights()
+        for _ in range(passes):
+            # Counting in a cell's sampling variance stops the largest cells from setting the pace.
+            sampling = np.maximum(counts, self.rows * self._tree.shares(weights)).clip(1)
+            weights = fit_weights(self._tree, counts / self.rows, noise + sampling, weights)
         self._weights = self._by_marginal(weights)
 
     def fitted(self) -> dict[Marginal, Floats]:
@@ -115,6 +111,15 @@ class GraphicalModel:
         hidden = self.domain.shape(shrunk)
         domain = Domain(self._fine.sizes + hidden, self._fine.ordered + (0,) * len(hidden))
         return BayesNet(domain, families, tables, width)
+
+    def _merging(self, single: Measurement, unmerged: Collection[int]) -> Recoding:
+        (column,) = single.marginal
+        least = max(_DEVIATIONS_TO_KEEP * single.deviation, 1)
+        if column in unmerged:
+            least = -math.inf
+        elif single.counts.size > _MOST_CODES:
+            least = max(least, self.rows / _MOST_CODES)
+        return merge_rare(column, single.counts, self._fine.ordered[column], least)
 
     def _flat_weights(self) -> Floats:
         return np.concatenate(list(self._weights.values()))

@@ -1,0 +1,138 @@
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+from support.marginals import categories, joint_of, rng
+
+from sherwood.generators.bayes_net import BayesNet, Ladder
+from sherwood.generators.counts import consistent_tables, project_to_total, summed_to
+from sherwood.generators.elimination import Elimination
+from sherwood.generators.junction import JunctionTree
+from sherwood.generators.merging import merge_rare
+from sherwood.privacy.table import Measurement
+
+DOMAIN = categories(2, 3, 1, 4, 2, 3)
+COLUMNS = tuple(range(len(DOMAIN)))
+SINGLES = [(column,) for column in COLUMNS]
+MARGINALS = st.lists(
+    st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=3, unique=True).map(tuple), max_size=7
+)
+
+
+def flat_marginals(joint, marginals):
+    return np.concatenate([summed_to(joint, COLUMNS, m).ravel() for m in marginals])
+
+
+@given(MARGINALS, MARGINALS)
+def test_the_tree_equals_brute_force_in_any_order_that_covers_it(first, later):
+    elimination = Elimination.greedy(DOMAIN.sizes, SINGLES + first)
+    for marginal in later:
+        predicted = elimination.cells_including(marginal)
+        elimination = elimination.including(marginal)
+        assert elimination.cells == predicted
+    marginals = SINGLES + first + later
+    tables = [rng(i).normal(0, 3, DOMAIN.cells(m)) for i, m in enumerate(marginals)]
+    cells = np.array(list(np.ndindex(DOMAIN.sizes)), dtype=np.uint16)
+    logs = sum(t[DOMAIN.cell_of(cells, m)] for m, t in zip(marginals, tables, strict=True))
+    joint = np.exp(logs).reshape(DOMAIN.sizes)
+
+    tree, weights = JunctionTree(elimination, marginals), np.concatenate(tables)
+    families, conditionals, log_total = tree.network(weights)
+    assert log_total == pytest.approx(np.log(joint.sum()))
+    joint /= joint.sum()
+    assert np.allclose(tree.shares(weights), flat_marginals(joint, marginals))
+    assert np.allclose(joint_of(BayesNet(DOMAIN, families, conditionals, len(DOMAIN))), joint)
+
+
+def test_a_tree_of_pairs_takes_no_more_cells_than_its_pairs():
+    sizes, pairs = (100, 2, 2, 2, 100, 100), [(0, 4), (4, 1), (1, 2), (2, 3), (3, 5)]
+    assert Elimination.greedy(sizes, pairs).cells <= 10_000 + 200 + 4 + 4 + 200 + 100
+
+
+def test_the_adapter_finds_what_stock_mbi_finds():
+    from sherwood.generators.estimation import fit_weights, mbi
+
+    marginals = [(0, 1), (1, 3), (0, 3), (2, 4), (4, 5)]
+    joint = 2_000 * rng().dirichlet(np.full(DOMAIN.cells(COLUMNS), 0.3)).reshape(DOMAIN.sizes)
+    noisy = [flat_marginals(joint, [m]) + rng(1).normal(0, 30, DOMAIN.cells(m)) for m in marginals]
+    domain = mbi.Domain([str(column) for column in COLUMNS], DOMAIN.sizes)
+    cliques = [tuple(map(str, marginal)) for marginal in marginals]
+    measurements = [mbi.LinearMeasurement(y, c) for y, c in zip(noisy, cliques, strict=True)]
+    with warnings.catch_warnings(action="ignore"):
+        stock = mbi.estimation.MirrorDescent().estimate(domain, measurements, 2_000)
+    theirs = np.concatenate([stock.project(clique).datavector() for clique in cliques])
+
+    tree = JunctionTree(Elimination.greedy(DOMAIN.sizes, marginals), marginals)
+    weights, counts = np.zeros(len(theirs)), np.concatenate(noisy)
+    for _ in range(10):
+        weights = fit_weights(tree, counts / 2_000, np.ones(len(counts)), weights)
+    assert np.abs(2_000 * tree.shares(weights) - theirs).max() < 1 < np.abs(counts - theirs).mean()
+
+
+def test_jax_loads_only_to_fit_and_then_compiles_once_with_its_settings_unchanged():
+    script = """
+import sys
+from support.marginals import CHAIN, chain, fit
+import sherwood.generators.aim, sherwood.generators.conditioning, sherwood.generators.protect
+assert "jax" not in sys.modules and "mbi" not in sys.modules
+import jax
+settings, compiles = dict(jax.config.values), []
+jax.monitoring.register_event_duration_secs_listener(lambda name, *_, **__: compiles.append(name))
+fit("mst", chain(500), CHAIN)
+assert compiles and settings.items() <= jax.config.values.items()
+compiles.clear()
+fit("aim:rounds=3", chain(500), CHAIN)
+assert not compiles
+"""
+    setup = f"import sys; sys.path[:0] = {sys.path!r}"
+    done = subprocess.run([sys.executable, "-c", setup + script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("width", [1, 2, 7, 16])
+def test_draws_fit_their_row_and_never_land_on_a_zero(width):
+    table = rng().integers(3, size=(4, width)) + np.eye(width)[0]
+    rows = np.repeat(np.arange(4), 20_000)
+    seen = np.zeros(table.shape)
+    np.add.at(seen, (rows, Ladder(table).draw(rows, rng())), 1)
+    expected = 20_000 * table / table.sum(axis=1, keepdims=True)
+    assert not seen[table == 0].any()
+    assert stats.chisquare(seen[table > 0], expected[table > 0]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("total", [1, 40, 500])
+def test_projection_equals_a_solvers(total):
+    counts = rng().integers(-30, 40, size=9)
+    nearest = optimize.minimize(
+        lambda x: ((x - counts) ** 2).sum(),
+        np.full(9, total / 9),
+        bounds=[(0, None)] * 9,
+        constraints=optimize.LinearConstraint(np.ones(9), total, total),
+    )
+    assert np.allclose(project_to_total(counts, total), nearest.x, atol=0.01)
+
+
+def test_a_wide_noisy_table_takes_a_rare_codes_count_from_a_narrow_one():
+    wide = np.outer([990, 10], np.ones(10)) + rng().laplace(0, 40, (2, 10))
+    measured = [Measurement((0, 1), wide, 57), Measurement((0,), np.array([9_900, 100]), 57)]
+    tables = consistent_tables(measured, {})
+    assert np.allclose(tables[0, 1].sum(axis=1), tables[0,], rtol=0.01)
+    assert abs(tables[0,][1] - 100) < abs(wide[1].clip(0).sum() - 100) / 2
+
+
+@pytest.mark.parametrize(
+    ("counts", "ordered", "lookup"),
+    [
+        ([50, 3, 50, 50], 0, (0, 1, 2, 3)),
+        ([50, 3, 50, -2], 0, (0, 1, 2, 1)),
+        ([4, 7, 50, 2, -1, 20, 3, 900, 0], 7, (0, 0, 1, 2, 2, 2, 2, 3, 4)),
+        ([1, 1, 1], 3, (0, 0, 0)),
+    ],
+)
+def test_rare_codes_merge_and_the_rest_keep_their_order(counts, ordered, lookup):
+    assert merge_rare(0, np.array(counts), ordered, 10).lookup == lookup
