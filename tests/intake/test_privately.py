@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +66,7 @@ def test_a_protected_column_must_be_declared():
         ((1, 40.4), [[1, 40]]),
         ((1, "x" * 200_000), [[1, np.nan]]),
         ((1, [1, 2]), [[1, np.nan]]),
+        ((1, Decimal("sNaN")), [[1, np.nan]]),
         ((None, 5), []),
         ((True, 5), []),
         ((0.5, 5), []),

@@ -90,7 +90,7 @@ def _zoom(
     heavy = np.flatnonzero(counts > 5 * probe.scale)
     # Around one narrow lump the bins are empty, rather than a thin tail, so trim boldly.
     lump = len(heavy) > 0 and heavy[0] > 0 and heavy[-1] < min(bins - 1, heavy[0] + bins / 4)
-    slack = (3.5 if lump else 1.5) * probe.scale
+    slack = float(np.clip(lump * rows / 100, 1.5 * probe.scale, 3.5 * probe.scale))
     first, last = _empty_start(counts, slack), bins - _empty_start(counts[::-1], slack)
     # With few rows every bin can look empty, so a trim must keep most of them.
     if counts[first:last].sum() < 0.85 * rows:

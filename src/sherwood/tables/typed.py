@@ -50,18 +50,26 @@ def cell_text(cell: Any, guard_points: bool = False) -> str:
     """Spell one cell. With `guard_points`, 1.234 becomes 1.2340, which cannot mean thousands."""
     if isinstance(cell, str):
         return cell if cell.isascii() else cell.encode(errors="replace").decode()
+    try:
+        return _value_text(cell, guard_points)
+    except (ValueError, OverflowError):
+        # Such as an integer of 5,000 digits. One cell must not be able to stop a release.
+        return ""
+
+
+def _value_text(cell: Any, guard_points: bool) -> str:
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
     if isinstance(cell, float | np.floating | decimal.Decimal):
         number = float(str(cell)) if isinstance(cell, np.floating) else float(cell)
         if number.is_integer() and abs(number) < 2**63:
-            return str(int(number))
+            return str(int(cell))
         if not 1e-4 <= abs(number) < 1e9:
             return "" if math.isnan(number) else plain_numbers(pa.array([number]))[0].as_py()
         text = repr(number)
         return text + "0" * (guard_points and text[-4:-3] == ".")
     if isinstance(cell, datetime.datetime) and cell.tzinfo:
-        return cell_text(cell.astimezone(datetime.UTC).replace(tzinfo=None), guard_points)
+        return _value_text(cell.astimezone(datetime.UTC).replace(tzinfo=None), guard_points)
     if isinstance(cell, datetime.datetime | datetime.time):
         text = str(cell)
         return (text.rstrip("0") if "." in text else text).removesuffix(" 00:00:00")

@@ -1,7 +1,8 @@
 """From a user's table to `Values`, for an audit or for a release, and back."""
 
 from sherwood.synthesis.intake.conditions import parse_cell
-from sherwood.synthesis.intake.openly import Loaded, LoadedTable, load_tables
+from sherwood.synthesis.intake.converting import LoadedTable
+from sherwood.synthesis.intake.openly import Loaded, load_tables
 from sherwood.synthesis.intake.privately import (
     Discovered,
     PrivateInput,

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sherwood.arrays import Ints, Mask, Values, empty_values
+from sherwood.arrays import Ints
 from sherwood.errors import InputError, SettingsError, listed
-from sherwood.limits import MOST_CATEGORIES
-from sherwood.schema.columns import Categorical, Column, Field, Omitted, Undeclared
+from sherwood.schema.columns import Categorical, Field, Omitted, Undeclared
 from sherwood.schema.schema import Schema
+from sherwood.synthesis.intake.converting import LoadedTable, converted, making_room, rows_in_words
 from sherwood.synthesis.intake.matching import (
     check_names,
     fields_of,
@@ -19,22 +19,11 @@ from sherwood.synthesis.intake.matching import (
     renamed,
 )
 from sherwood.tables.cells import parse
-from sherwood.tables.forms import CATEGORY_GAPS
 from sherwood.tables.guessing import Guess, guess_columns
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.profile import Profile
 from sherwood.tables.reading import Source, read_table
-from sherwood.tables.text import TextColumn, TextTable, among, as_texts
-
-
-@dataclass(frozen=True, kw_only=True)
-class LoadedTable:
-    name: str
-    values: Values
-    people: Ints | None
-    """Each row's person, numbered alike in all the real tables."""
-    notes: tuple[str, ...]
-    """What was passed over, changed or left out, for the user to be told."""
+from sherwood.tables.text import TextColumn, TextTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,10 +87,10 @@ def load_tables(
     for other in true[1:]:
         _check_agreement(true[0], other, complete, keep)
 
-    loaded = [_converted(*pair, complete, real=True) for pair in zip(true, people, strict=True)]
+    loaded = [converted(*pair, complete, real=True) for pair in zip(true, people, strict=True)]
     for table in synthetic:
-        complete, table = _making_room(complete, table)
-        loaded.append(_converted(table, None, complete, real=False))
+        complete, table = making_room(complete, table)
+        loaded.append(converted(table, None, complete, real=False))
     inferred = tuple(name for name in complete.names if name in guesses)
     return Loaded(schema=complete, reasons=reasons, inferred=inferred, tables=tuple(loaded))
 
@@ -155,10 +144,11 @@ def _by_person(
         if not kept.any():
             raise InputError(f"Column {person!r} of {table.name} is blank. Check --person.")
         if nameless:
-            table = table.noting(f"Left out {_rows(nameless)} with a blank {person!r}.")
+            table = table.noting(f"Left out {rows_in_words(nameless)} with a blank {person!r}.")
         if further := len(own) - int(kept.sum()) - nameless:
             table = table.noting(
-                f"Kept each person's first {_rows(rows_per_person)}, leaving out {further:,} more."
+                f"Kept each person's first {rows_in_words(rows_per_person)}, leaving out "
+                f"{further:,} more."
             )
         capped.append(table.keeping(kept))
         people.append(own[kept])
@@ -196,82 +186,3 @@ def _check_agreement(
                 f"({listed(ours[:3].to_pylist())}) and {other.name} "
                 f"({listed(theirs[:3].to_pylist())}). Spell them alike, or omit it in a schema."
             )
-
-
-def _making_room(schema: Schema, table: TextTable) -> tuple[Schema, TextTable]:
-    """Add a synthetic table's new categories and gaps to the schema."""
-    if not set(schema.names) & table.columns.keys():
-        raise InputError(
-            f"{table.name} has none of the real table's columns. Its own are "
-            f"{listed(table.columns)}. Check the file and its header."
-        )
-    blank = TextColumn(as_texts([""]), np.zeros(len(table), dtype=np.int8))
-    fields, cells, notes, gappy = {f.name: f for f in schema.fields}, dict(table.columns), [], []
-    for column in schema.columns:
-        name = column.name
-        own = cells.setdefault(name, blank)
-        read = parse(own.texts, column)
-        new = read.unreadable & ~among(own.texts, CATEGORY_GAPS)
-        if isinstance(column, Categorical) and 0 < new.sum() <= MOST_CATEGORIES - len(
-            column.categories
-        ):
-            added = tuple(sorted(own.texts.filter(new).to_pylist()))
-            notes.append(
-                f"Column {name!r} has categories that the real table lacks: {listed(added)}."
-            )
-            fields[name] = replace(column, categories=column.categories + added, type="string")
-            read.values[new] = 0
-        if (gaps := np.isnan(read.values)).any():
-            gappy.append(name)
-            if gaps.all() or not column.missing:
-                state = "absent" if own is blank else "blank"
-                notes.append(f"Column {name!r} is {state} in {_rows(own.counts[gaps].sum())}.")
-    roomy = replace(schema, fields=tuple(fields.values())).allowing_gaps(gappy)
-    return roomy, replace(table, columns=cells).noting(*notes)
-
-
-def _converted(table: TextTable, people: Ints | None, schema: Schema, *, real: bool) -> LoadedTable:
-    values, notes = empty_values(len(table), len(schema.columns)), list(table.notes)
-    lost = np.zeros(len(table), dtype=bool)
-    for at, column in enumerate(schema.columns):
-        cells = table.columns[column.name]
-        read = parse(cells.texts, column)
-        values[:, at] = read.values[cells.index]
-        misfits = read.unreadable if column.missing else np.isnan(read.values)
-        if real and 2 * cells.counts[misfits].sum() > len(table):
-            raise InputError(
-                f"In {table.name}, {_describe(cells, misfits, column)} do not fit its "
-                f"{_domain(column)}. Mend the schema, or spell the tables alike."
-            )
-        fate = "became gaps" if column.missing else "were left out with their rows"
-        for where, what in (
-            (misfits, f"do not fit its {_domain(column)}, and {fate}"),
-            (read.respelt, "were matched to categories that are spelt a little differently"),
-            (read.clamped, "lie outside its bounds, and were moved to the nearest"),
-            (read.rounded, "were rounded to its precision"),
-        ):
-            if where.any():
-                notes.append(f"{_describe(cells, where, column)} {what}.")
-        if not column.missing:
-            lost |= misfits[cells.index]
-    known = {field.name for field in schema.fields}
-    if extra := [name for name in table.columns if name not in known]:
-        notes.append(f"Passed over the column {listed(extra)}, which the first table lacks.")
-    if lost.all():
-        raise InputError(f"No row of {table.name} fits the schema. {' '.join(notes)}")
-    if lost.any():
-        values, people = np.asfortranarray(values[~lost]), None if people is None else people[~lost]
-    return LoadedTable(name=table.name, values=values, people=people, notes=tuple(notes))
-
-
-def _describe(cells: TextColumn, where: Mask, column: Column) -> str:
-    example = cells.texts[int(np.argmax(np.where(where, cells.counts, 0)))].as_py()[:40]
-    return f"{cells.counts[where].sum():,} of the cells of {column.name!r}, such as {example!r},"
-
-
-def _domain(column: Column) -> str:
-    return "categories" if isinstance(column, Categorical) else f"type, {column.type}"
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,0 +1,105 @@
+"""A table of text to `Values` in an audit, with a note on whatever did not fit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sherwood.arrays import Ints, Mask, Values, empty_values
+from sherwood.errors import InputError, listed
+from sherwood.limits import MOST_CATEGORIES
+from sherwood.schema.columns import Categorical, Column
+from sherwood.schema.schema import Schema
+from sherwood.tables.cells import parse
+from sherwood.tables.forms import CATEGORY_GAPS
+from sherwood.tables.text import TextColumn, TextTable, among, as_texts
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedTable:
+    name: str
+    values: Values
+    people: Ints | None
+    """Each row's person, numbered alike in all the real tables."""
+    notes: tuple[str, ...]
+    """What was passed over, changed or left out, for the user to be told."""
+
+
+def making_room(schema: Schema, table: TextTable) -> tuple[Schema, TextTable]:
+    """Add a synthetic table's new categories and gaps to the schema."""
+    if not set(schema.names) & table.columns.keys():
+        raise InputError(
+            f"{table.name} has none of the real table's columns. Its own are "
+            f"{listed(table.columns)}. Check the file and its header."
+        )
+    blank = TextColumn(as_texts([""]), np.zeros(len(table), dtype=np.int8))
+    fields, cells, notes, gappy = {f.name: f for f in schema.fields}, dict(table.columns), [], []
+    for column in schema.columns:
+        name = column.name
+        own = cells.setdefault(name, blank)
+        read = parse(own.texts, column)
+        new = read.unreadable & ~among(own.texts, CATEGORY_GAPS)
+        if isinstance(column, Categorical) and 0 < new.sum() <= MOST_CATEGORIES - len(
+            column.categories
+        ):
+            added = tuple(sorted(own.texts.filter(new).to_pylist()))
+            notes.append(
+                f"Column {name!r} has categories that the real table lacks: {listed(added)}."
+            )
+            fields[name] = replace(column, categories=column.categories + added, type="string")
+            read.values[new] = 0
+        if (gaps := np.isnan(read.values)).any():
+            gappy.append(name)
+            if gaps.all() or not column.missing:
+                state = "absent" if own is blank else "blank"
+                notes.append(
+                    f"Column {name!r} is {state} in {rows_in_words(own.counts[gaps].sum())}."
+                )
+    roomy = replace(schema, fields=tuple(fields.values())).allowing_gaps(gappy)
+    return roomy, replace(table, columns=cells).noting(*notes)
+
+
+def converted(table: TextTable, people: Ints | None, schema: Schema, *, real: bool) -> LoadedTable:
+    values, notes = empty_values(len(table), len(schema.columns)), list(table.notes)
+    lost = np.zeros(len(table), dtype=bool)
+    for at, column in enumerate(schema.columns):
+        cells = table.columns[column.name]
+        read = parse(cells.texts, column)
+        values[:, at] = read.values[cells.index]
+        misfits = read.unreadable if column.missing else np.isnan(read.values)
+        if real and 2 * cells.counts[misfits].sum() > len(table):
+            raise InputError(
+                f"In {table.name}, {_describe(cells, misfits, column)} do not fit its "
+                f"{_domain(column)}. Mend the schema, or spell the tables alike."
+            )
+        fate = "became gaps" if column.missing else "were left out with their rows"
+        for where, what in (
+            (misfits, f"do not fit its {_domain(column)}, and {fate}"),
+            (read.respelt, "were matched to categories that are spelt a little differently"),
+            (read.clamped, "lie outside its bounds, and were moved to the nearest"),
+            (read.rounded, "were rounded to its precision"),
+        ):
+            if where.any():
+                notes.append(f"{_describe(cells, where, column)} {what}.")
+        if not column.missing:
+            lost |= misfits[cells.index]
+    known = {field.name for field in schema.fields}
+    if extra := [name for name in table.columns if name not in known]:
+        notes.append(f"Passed over the column {listed(extra)}, which the first table lacks.")
+    if lost.all():
+        raise InputError(f"No row of {table.name} fits the schema. {' '.join(notes)}")
+    if lost.any():
+        values, people = np.asfortranarray(values[~lost]), None if people is None else people[~lost]
+    return LoadedTable(name=table.name, values=values, people=people, notes=tuple(notes))
+
+
+def _describe(cells: TextColumn, where: Mask, column: Column) -> str:
+    example = cells.texts[int(np.argmax(np.where(where, cells.counts, 0)))].as_py()[:40]
+    return f"{cells.counts[where].sum():,} of the cells of {column.name!r}, such as {example!r},"
+
+
+def _domain(column: Column) -> str:
+    return "categories" if isinstance(column, Categorical) else f"type, {column.type}"
+
+
+def rows_in_words(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
