@@ -26,12 +26,12 @@ def test_every_generator_passes_record_and_replay_from_the_raw_file(subject, tmp
 @pytest.mark.parametrize(
     ("plant", "symptom"),
     [
-        (faults.noise_sized_for_probabilities, "too little noise"),
+        (faults.noise_sized_for_probabilities, "outsider, the step"),
         (faults.noise_sized_for_the_wrong_neighbours, "too little noise"),
         (faults.categories_from_the_rows, "With the outsider"),
         (faults.true_row_count_stored, "no mechanism's output did"),
         (faults.score_above_its_sensitivity, "'Choose the network' had too little noise"),
-        (faults.best_of_many_runs, "With the outsider"),
+        (faults.best_of_many_runs, "outsider, the step 'Fit' had too little noise"),
         (faults.spending_past_the_budget, "more epsilon than was claimed"),
         (faults.infinity_changes_control_flow, "infinite and blank cells, the release failed"),
     ],

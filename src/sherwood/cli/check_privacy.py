@@ -46,8 +46,8 @@ def check_privacy(
             typer.echo(f"      {fault}")
     ceiling = checks[0].ceiling
     typer.echo(
-        f"\nEach bound holds with {CONFIDENCE:.1%} confidence. With {trials} trials a side, a "
-        f"total\nleak would show as {ceiling:.2f}. A bound under the claim does not prove the claim."
+        f"\nEach bound holds with {CONFIDENCE:.1%} confidence. With {trials} trials a side,\n"
+        f"a total leak would show as {ceiling:.2f}. A bound under the claim does not prove it."
     )
     if ceiling <= epsilon:
         warn("With so few trials the game cannot exceed this claim. Raise --trials.")

@@ -54,7 +54,9 @@ class Subject:
     def write_table(self, path: Path, extra_row: str | None = None) -> Path:
         """Write enough rows for discovery to succeed at this budget."""
         count = max(_FEWEST_ROWS, math.ceil(_ROWS_AT_EPSILON_1 / self.budget.epsilon))
-        dull = ("heart,home,Ayr,70", "lung,care,Bath,80", "heart,home,Bath,75")
-        rows = [",".join(OUTSIDER), *(dull[index % len(dull)] for index in range(count))]
+        # Blanks make discovery allow gaps. Otherwise the outsider's row would be left out.
+        dull = ("heart,home,Ayr,{}", "lung,care,Bath,{}", "heart,home,,{}", "lung,home,Ayr,")
+        rows = [",".join(OUTSIDER)]
+        rows += [dull[index % len(dull)].format(64 + index % 31) for index in range(count)]
         path.write_text("\n".join([*rows, *filter(None, [extra_row]), ""]), encoding="utf-8")
         return path
