@@ -54,7 +54,7 @@ def adult() -> Case:
 
 
 def published(options: argparse.Namespace) -> list[Case]:
-    """Bank Marketing and Diabetes 130, if --data-dir has them. A quarter of each is the test set."""
+    """Read Bank Marketing and Diabetes 130 from --data-dir, setting a quarter of each aside."""
     if options.data_dir is None:
         print("Bank Marketing and Diabetes 130 are left out: give --data-dir.\n")
         return []
