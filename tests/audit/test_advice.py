@@ -71,6 +71,7 @@ def test_the_smallest_passing_epsilon_is_recommended_with_a_line_that_a_shell_re
         *("sherwood", "synth", "my data.csv", "--generator", "gen", "--epsilon", "0.5"),
         *("--protect", "group", "-o", "synthetic.csv"),
     ]
+    assert "The closest with more privacy is gen at epsilon 0.1." in advice["caveats"][0]
     assert bench.judge(tolerate=["size-error>1.5"])["recommendation"]["epsilon"] == 0.1
 
 
@@ -96,7 +97,9 @@ def test_a_table_too_small_to_prove_harm_does_not_pass_for_that():
 def test_a_small_groups_doubtful_harm_is_named_in_the_recommendation():
     advice = Bench(halves([8000, 6])).add(halves([8004, 2])).judge()["recommendation"]
     assert advice["source"] == "gen"
-    assert 'group "g1" is off by 67%, but with 6 real rows that may be chance' in advice["text"]
+    assert (
+        'group "g1" is off by 67%, but with 6 real rows that may be chance' in advice["caveats"][0]
+    )
 
 
 def test_failed_fits_count_against_a_setting_and_leave_a_rule_unjudged():
@@ -113,4 +116,4 @@ def test_failed_fits_count_against_a_setting_and_leave_a_rule_unjudged():
 def test_an_outside_generator_gets_no_command_and_its_privacy_is_its_own_claim():
     advice = Bench(REAL).add(kind="outside-generator").judge()["recommendation"]
     assert advice["command"] is None
-    assert "maker's claim" in advice["text"]
+    assert "maker's claim" in advice["caveats"][0]

@@ -44,6 +44,7 @@ def print_summary(result: "AuditResult") -> None:
     if advice["command"]:
         # A wrapped command could not be pasted.
         console.print(_text(f"  {advice['command']}", "cyan"), soft_wrap=True)
+    _list(console, "Bear in mind", advice["caveats"])
     for rule in summary["rules"]:
         _rule(console, rule)
     console.print("\nThese figures come from the real rows and are not differentially private.")

@@ -1,6 +1,5 @@
 """The summary, arranged as the page and the terminal show it."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
@@ -12,6 +11,8 @@ Record: TypeAlias = Mapping[str, Any]
 
 _MOST_FINDINGS_LISTED = 600
 _MOST_GROUPS_LISTED = 1_500
+_STALENESS = 0.7
+"""What a finding is still worth to a reader for each one like it that is already listed."""
 
 
 def _key(record: Record) -> tuple[Any, ...]:
@@ -75,20 +76,21 @@ class Overview:
 
     def top_findings(self, most: int) -> list[Record]:
         """The worst findings, without repeating one harm at every epsilon or for one source."""
-        findings = self.summary["findings"]
-        each = math.ceil(most / max(len({finding["source"] for finding in findings}), 1))
-        seen: Counter[tuple[Any, ...]] = Counter()
-        ranked = []
-        for position, finding in enumerate(findings):
+        waiting: dict[tuple[Any, ...], Record] = {}
+        for finding in self.summary["findings"]:
             topic = finding["detail"] if finding["kind"] == "note" else finding["grouping"]
-            source, kind = (finding["source"],), (finding["source"], finding["kind"])
-            if not seen[*kind, topic]:
-                fresh = not seen[kind] and seen[source] < each
-                ranked.append((not fresh, position))
-                seen.update([kind, (*kind, topic), *[source] * fresh])
-        return [
-            findings[position] for position in sorted(each for _, each in sorted(ranked)[:most])
-        ]
+            waiting.setdefault((finding["source"], finding["kind"], topic), finding)
+        chosen: list[Record] = []
+
+        def news(harm: tuple[Any, ...]) -> float:
+            repeats = sum(
+                (each["source"] == harm[0]) + 2 * (each["kind"] == harm[1]) for each in chosen
+            )
+            return waiting[harm]["severity"] * _STALENESS**repeats
+
+        while waiting and len(chosen) < most:
+            chosen.append(waiting.pop(max(waiting, key=news)))
+        return sorted(chosen, key=lambda finding: -finding["severity"])
 
     def protection(self, imbalance: float | None) -> dict[str, list[tuple[Record, Record]]]:
         """For each generator, pair its plain settings with their protected twins."""

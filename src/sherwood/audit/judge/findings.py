@@ -20,7 +20,7 @@ from sherwood.audit.judge.changes import (
 from sherwood.audit.judge.verdicts import NOTABLE_SIZE_ERROR
 
 RETRAINING_NOISE = {ACCURACY_DROP: 0.01, RECALL_DROP: 0.03}
-"""A drop must clear this, since a resample repeats some rows and omits others, and so scores less."""
+"""A drop must clear this, since a resample holds fewer distinct rows and so scores a little less."""
 
 _NOTABLE_NATS = 0.001
 _NOTABLE_SHARE_OF_DEPENDENCE = 0.25

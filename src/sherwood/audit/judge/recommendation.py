@@ -3,15 +3,18 @@
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from sherwood.audit.evidence import PROTECTED_SUFFIX
 from sherwood.audit.judge import wording
 from sherwood.audit.judge.criteria import Rule
 
-Card = dict[str, Any]
+Card: TypeAlias = dict[str, Any]
+Limits: TypeAlias = dict[str, float]
+
+_WEAK_EPSILON = 10
 
 
 @dataclass(frozen=True)
@@ -27,45 +30,39 @@ class ReleaseHint:
 def recommend(
     scorecards: Sequence[Card], tolerances: Sequence[Rule], release: ReleaseHint | None, target: str
 ) -> dict[str, Any]:
-    candidates = _candidates(scorecards)
-    meeting = [cards for cards in candidates if all(card["meets_tolerances"] for card in cards)]
+    limits = {rule.measure: rule.threshold for rule in tolerances}
     files = any(card["kind"] == "file" for card in scorecards)
-    advice: dict[str, Any] = {
-        "source": None,
-        "epsilon": None,
-        "command": None,
-        "closest": None,
-        "tolerances": {rule.measure: rule.threshold for rule in tolerances},
+    # A setting that is tried at several imbalances is as good as its worst.
+    settings = [
+        max(cards, key=lambda card: _rank(card, limits)) for cards in _candidates(scorecards)
+    ]
+    meeting = [card for card in settings if card["meets_tolerances"]]
+    advice: dict[str, Any] = dict.fromkeys(("source", "epsilon", "command", "closest"))
+    advice |= {"tolerances": limits, "caveats": []}
+    if not meeting:
+        return advice | _refusal(settings, limits, target, files=files)
+
+    best = min(meeting, key=_preference)
+    name = wording.setting_name(best | {"imbalance": None})
+    if files:
+        rivals = f"Of the {len(meeting)} files that do, it trains the best classifier."
+        reasons = [rivals] * (len(meeting) > 1)
+    else:
+        scope = "" if best["imbalance"] is None else " at every imbalance"
+        reasons = [f"It is the smallest epsilon tried that meets the tolerances{scope}."]
+        reasons.append(_fits_within(best))
+    reasons.append(
+        f"A classifier trained on it is right for {wording.percent(best['accuracy'])} of the test "
+        f"rows, against {wording.percent(best['real_accuracy'])} when trained on the real rows."
+    )
+    return advice | {
+        "source": best["source"],
+        "epsilon": best["epsilon"],
+        "command": _command(best, release) if release and best["kind"] == "generator" else None,
+        "headline": f"{name} meets the tolerances" if files else f"Use {name}",
+        "text": " ".join(reasons),
+        "caveats": list(_caveats(best, settings, limits, target)),
     }
-    if meeting:
-        cards = min(meeting, key=_preference)
-        best = min(cards, key=lambda card: card["models_within"])
-        name = wording.setting_name(best | {"imbalance": None})
-        return advice | {
-            "source": best["source"],
-            "epsilon": best["epsilon"],
-            "command": _command(best, release) if release and best["kind"] == "generator" else None,
-            "headline": f"{name} meets the tolerances" if files else f"Use {name}",
-            "text": " ".join(_reasons(best, len(meeting), target)),
-        }
-    advice["headline"] = f"No {'file' if files else 'setting tried'} meets the tolerances"
-    fitted = [cards for cards in candidates if all(card["models"] for card in cards)]
-    if not fitted:
-        cause = "Every setting had fits that failed." if candidates else "No fit was private."
-        return advice | {"text": f"{cause} Audit a generator at a finite epsilon that it can fit."}
-
-    def strain(card: Card) -> float:
-        return _strain(card, advice["tolerances"])
-
-    closest = min((max(cards, key=strain) for cards in fitted), key=strain)
-    opening = [f"The closest is {wording.setting_name(closest)}."] * (len(candidates) > 1)
-    text = " ".join(opening + _shortfall(closest, advice["tolerances"], target))
-    if not files:
-        protected = any(card["source"].endswith(PROTECTED_SUFFIX) for card in scorecards)
-        cure = "" if protected else "--protect for the groups that suffer, "
-        text += f" Try {cure}another generator or a larger epsilon, or loosen --tolerate."
-    keys = ("source", "epsilon", "imbalance")
-    return advice | {"closest": {key: closest[key] for key in keys}, "text": text}
 
 
 def _candidates(scorecards: Sequence[Card]) -> list[list[Card]]:
@@ -78,76 +75,84 @@ def _candidates(scorecards: Sequence[Card]) -> list[list[Card]]:
     return list(settings.values())
 
 
-def _preference(cards: list[Card]) -> tuple[float, bool, float, float]:
-    return (
-        cards[0]["epsilon"] or 0,
-        cards[0]["kind"] != "generator",
-        -sum(card["models_within"] for card in cards),
-        -sum(card["accuracy"] for card in cards),
-    )
+def _rank(card: Card, limits: Limits) -> tuple[bool, bool, float]:
+    """Lower is better: last comes how many times over its limit the worst figure is."""
+    ratios = [
+        worst["harm"] / max(limit, 1e-6)
+        for measure, limit in limits.items()
+        if (worst := card["worst"][measure])
+    ]
+    strain = max(ratios, default=0) + len(card["broken"])
+    return not card["models"], not card["meets_tolerances"], strain
+
+
+def _preference(card: Card) -> tuple[float, bool, int, float]:
+    outside = card["kind"] != "generator"
+    return card["epsilon"] or 0, outside, -card["models_within"], -card["accuracy"]
 
 
 def _command(card: Card, release: ReleaseHint) -> str:
     generator = card["source"].removesuffix(PROTECTED_SUFFIX)
     protect = release.protect_arguments if generator != card["source"] else ()
-    choice = (
-        "--generator",
-        generator,
-        "--epsilon",
-        repr(float(card["epsilon"])).removesuffix(".0"),
-    )
+    epsilon = repr(float(card["epsilon"])).removesuffix(".0")
+    choice = ("--generator", generator, "--epsilon", epsilon)
     output = "synthetic.csv" if "synthetic.csv" not in release.arguments else "release.csv"
     return shlex.join(("sherwood", "synth", *release.arguments, *choice, *protect, "-o", output))
 
 
-def _reasons(card: Card, meeting: int, target: str) -> list[str]:
-    if card["kind"] == "file":
-        reasons = [f"Of the {meeting} files that do, it trains the best classifier."] * (
-            meeting > 1
-        )
-    else:
-        scope = "" if card["imbalance"] is None else " at every imbalance"
-        reasons = [
-            f"No smaller epsilon that was tried meets the tolerances{scope}.",
-            _fits_within(card),
-        ]
-    reasons.append(
-        f"A classifier trained on it is right for {wording.percent(card['accuracy'])} of the test "
-        f"rows, against {wording.percent(card['real_accuracy'])} when trained on the real rows."
-    )
-    if largest := card["largest_excused"]:
-        more = card["excused"] - 1
-        reasons.append(
-            f"A doubt: {wording.brief_statement(largest, target)}, but with "
+def _caveats(best: Card, settings: list[Card], limits: Limits, target: str) -> Iterator[str]:
+    epsilon = best["epsilon"] or 0
+    if epsilon > _WEAK_EPSILON:
+        yield f"An epsilon over {_WEAK_EPSILON} promises very little privacy."
+    if best["kind"] != "generator":
+        yield "Its privacy is its maker's claim, which Sherwood has not checked."
+    if smaller := [
+        card for card in settings if card["models"] and (card["epsilon"] or 0) < epsilon
+    ]:
+        nearest = min(smaller, key=lambda card: _rank(card, limits))
+        faults = " ".join(_faults(nearest, limits, target)) or _fits_within(nearest)
+        yield f"The closest with more privacy is {wording.setting_name(nearest)}. {faults}"
+    if largest := best["largest_excused"]:
+        more = wording.counted(best["excused"] - 1, "more figure")
+        yield (
+            f"In doubt: {wording.brief_statement(largest, target)}, but with "
             f"{wording.counted(largest['rows'], 'real row')} that may be chance."
+            + f" So may {more} over a limit."
+            * (best["excused"] > 1)
         )
-        if more:
-            reasons.append(f"So may {wording.counted(more, 'more figure')} for smaller groups.")
-    if card["kind"] != "generator":
-        reasons.append("Its privacy is its maker's claim, which Sherwood has not checked.")
-    return reasons
 
 
-def _strain(card: Card, tolerances: dict[str, float]) -> float:
-    """How many times over its tolerance the worst figure is, with a step for each one broken."""
-    ratios = [0.0]
-    for measure, threshold in tolerances.items():
-        if worst := card["worst"][measure]:
-            ratios.append(min(worst["harm"] / max(threshold, 1e-6), 1e9))
-    return max(ratios) + len(card["broken"])
+def _refusal(settings: list[Card], limits: Limits, target: str, *, files: bool) -> dict[str, Any]:
+    headline = f"No {'file' if files else 'setting tried'} meets the tolerances"
+    closest = min(settings, key=lambda card: _rank(card, limits), default=None)
+    if closest is None or not closest["models"]:
+        cause = "Every private setting failed." if settings else "Only fits with no DP were tried."
+        return {"headline": headline, "text": f"{cause} Audit one that can be released."}
+    reasons = [f"The closest is {wording.setting_name(closest)}."] * (len(settings) > 1)
+    reasons += _faults(closest, limits, target)
+    if not files:
+        protected = any(card["source"].endswith(PROTECTED_SUFFIX) for card in settings)
+        cure = "" if protected else "--protect for the groups that suffer, "
+        reasons.append(_fits_within(closest))
+        reasons.append(f"Try {cure}another generator or a larger epsilon, or loosen --tolerate.")
+    key = {name: closest[name] for name in ("source", "epsilon", "imbalance")}
+    return {"headline": headline, "text": " ".join(reasons), "closest": key}
 
 
-def _shortfall(card: Card, tolerances: dict[str, float], target: str) -> list[str]:
-    reasons = [
+def _faults(card: Card, limits: Limits, target: str) -> list[str]:
+    return [
         wording.sentence(wording.brief_statement(worst, target))
-        for measure, threshold in tolerances.items()
-        if (worst := card["worst"][measure]) and worst["harm"] > threshold
+        for measure, limit in limits.items()
+        if (worst := card["worst"][measure]) and worst["harm"] > limit
     ]
-    if card["kind"] != "file":
-        reasons.append(_fits_within(card))
-    return reasons
 
 
 def _fits_within(card: Card) -> str:
-    fits = wording.counted(card["models"] + card["failed"], "fit")
-    return f"Of its {fits}, {card['models_within'] or 'none'} stayed within every tolerance."
+    fits, within = card["models"] + card["failed"], card["models_within"]
+    if fits == 1:
+        return "Only one fit was tried, and another may differ."
+    # Each fit is held to a limit only where its own rows rule out chance.
+    strays = "none" if within == fits else fits - within
+    return (
+        f"Of its {fits} fits, {strays} {'failed or ' * bool(card['failed'])}clearly broke a limit."
+    )

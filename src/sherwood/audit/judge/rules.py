@@ -30,9 +30,11 @@ def apply_rule(rule: Rule, assessments: Sequence[Assessment], target: str) -> di
             for cell in worst_first(over, proven, changes.rows)[:_MOST_CELLS_CITED]:
                 record = trial.key | changes.record(cell)
                 record["fits_over"] = round(fits[cell] * len(trial.fits))
-                text = f"{wording.setting_name(record)}: {wording.sentence(wording.statement(record, target))}"
+                text = wording.sentence(wording.statement(record, target))
                 if proven[cell] <= rule.threshold:
                     text += f" {record['fits_over']} of {len(trial.fits)} fits each break the rule."
-                cited.append((proven[cell], record | {"text": text}))
+                cited.append(
+                    (proven[cell], record | {"text": f"{wording.setting_name(record)}: {text}"})
+                )
     evidence = [record for _, record in sorted(cited, key=lambda pair: -pair[0])]
     return {"rule": str(rule), "fired": bool(evidence), "evidence": evidence, "unjudged": unjudged}
