@@ -2,12 +2,13 @@
 
 import math
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from support.evidence import Bench, halves
 
-from sherwood.audit.judge import Criteria
+from sherwood.audit.judge import Criteria, ReleaseHint, judge
 from sherwood.errors import SettingsError
 
 REAL, SKEWED = halves([8000, 2000]), halves([6000, 4000])
@@ -81,6 +82,22 @@ def test_no_dp_is_never_recommended_and_the_closest_is_named():
     assert advice["source"] is advice["command"] is None
     assert advice["closest"]["epsilon"] == 1
     assert 'The size of group "g1" is off by 100%.' in advice["text"]
+
+
+def test_an_invented_group_does_not_hide_which_setting_is_closest():
+    bench, invented = Bench(halves([8000, 2000, 0])), halves([7900, 2000, 100])
+    bench.add(invented, correct=0.5, epsilon=0.1).add(invented, correct=0.7).add(
+        invented, epsilon=5.0
+    )
+    assert bench.judge()["recommendation"]["closest"]["epsilon"] == 5
+
+
+def test_a_line_that_points_to_a_draft_schema_says_so():
+    evidence = Bench(REAL).add().evidence()
+    draft = replace(evidence, schema=replace(evidence.schema, read_from_rows=True))
+    release = ReleaseHint(("data.csv", "--schema", "schema.json"))
+    assert not judge(evidence, Criteria(), release)["recommendation"]["caveats"]
+    assert "--schema-is-public" in judge(draft, Criteria(), release)["recommendation"]["caveats"][0]
 
 
 def test_errors_that_cancel_over_fits_do_not_earn_a_recommendation():

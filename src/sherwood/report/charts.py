@@ -16,6 +16,7 @@ RATIO_RANGE = (0.05, 50)
 _INK, _GREY = "#1d2521", "#7a827e"
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
+_DASH = "M-1.2,-0.12H1.2V0.12H-1.2Z"
 _MOST_COLUMNS = 4
 _CONFIG = {
     "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
@@ -67,7 +68,7 @@ class Charts:
         tables = [source for source in sources if source != DP_CLASSIFIER]
         looks = zip(cycle(_OKABE_ITO), cycle(_SHAPES))
         self._looks = dict(zip(tables, looks, strict=False))
-        self._looks |= {DP_CLASSIFIER: (_GREY, "triangle-left"), REAL_ROWS: (_INK, "stroke")}
+        self._looks |= {DP_CLASSIFIER: (_GREY, "triangle-left"), REAL_ROWS: (_INK, _DASH)}
 
     def curves(self, points: pd.DataFrame, scale: Scale, epsilons: Sequence[str]) -> Spec:
         """A panel for each group, with epsilon along the bottom."""
@@ -133,8 +134,8 @@ class Charts:
             y["scale"] = {"type": "log", "domain": RATIO_RANGE, "clamp": True, "nice": False}
             y["axis"]["values"] = [0.1, 0.3, 1, 3, 10, 30]
         dots = _points(self._look(points) | {"x": x, "y": y}, points, scale)
-        dots["mark"] |= {"size": 28, "opacity": 0.65}
-        return _panels(points, [dots, _reference({"y": {"datum": int(ratio)}})], "shared")
+        dots["mark"] |= {"size": 60 if points["group"].nunique() <= 25 else 28, "opacity": 0.75}
+        return _panels(points, [_reference({"y": {"datum": int(ratio)}}), dots], "shared")
 
     def _look(self, points: pd.DataFrame) -> Spec:
         shown = {*points["source"], *[REAL_ROWS] * ("real" in points)}
@@ -144,7 +145,7 @@ class Charts:
                 "field": "source",
                 "type": "nominal",
                 "scale": {"domain": list(looks), "range": [look[part] for look in looks.values()]},
-                "legend": {"symbolStrokeWidth": 1.5, "symbolOpacity": 1},
+                "legend": {"symbolStrokeWidth": 0, "symbolOpacity": 1},
             }
             for part, channel in enumerate(("color", "shape"))
         }

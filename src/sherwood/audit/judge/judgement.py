@@ -18,6 +18,11 @@ from sherwood.audit.judge.scorecards import scorecard
 from sherwood.audit.judge.subgroups import SubgroupSearch
 from sherwood.audit.judge.trials import Trial, gather
 
+_DRAFT = (
+    "The schema was read from the real rows. Before a release, edit it to hold public bounds and "
+    "categories only and add --schema-is-public, or drop --schema and pay for them from epsilon."
+)
+
 
 def judge(
     evidence: Evidence, criteria: Criteria, release: ReleaseHint | None = None
@@ -29,10 +34,13 @@ def judge(
     wary = (assess(evidence, replace(trial, risk=FALSE_ALARM_RATE)) for trial in trials)
     cards = [scorecard(each, criteria.tolerances, target) for each in wary]
     tables = [trial for trial in trials if trial.synthetic and trial.fits]
+    advice = recommend(cards, criteria.tolerances, release, target)
+    if advice["command"] and release and "--schema" in release.arguments:
+        advice["caveats"] = [_DRAFT] * evidence.schema.read_from_rows + advice["caveats"]
     subgroups = _subgroups(evidence, tables)
     return _plain(
         {
-            "recommendation": recommend(cards, criteria.tolerances, release, target),
+            "recommendation": advice,
             "rules": [apply_rule(rule, assessments, target) for rule in criteria.fail_on],
             "false_alarm_rate": FALSE_ALARM_RATE,
             "verdicts": [verdict for each in assessments for verdict in each.verdicts],

@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 
 from sherwood.audit.evidence import PROTECTED_SUFFIX
 from sherwood.audit.judge import wording
+from sherwood.audit.judge.changes import DROPS
 from sherwood.audit.judge.criteria import Rule
 
 Card: TypeAlias = dict[str, Any]
 Limits: TypeAlias = dict[str, float]
 
 _WEAK_EPSILON = 10
+_MOST_STRAIN = 20
 
 
 @dataclass(frozen=True)
@@ -76,13 +78,14 @@ def _candidates(scorecards: Sequence[Card]) -> list[list[Card]]:
 
 
 def _rank(card: Card, limits: Limits) -> tuple[bool, bool, float]:
-    """Lower is better: last comes how many times over its limit the worst figure is."""
-    ratios = [
-        worst["harm"] / max(limit, 1e-6)
-        for measure, limit in limits.items()
+    """Lower is better: last comes how far over their limits the worst figures are."""
+    # The cap keeps an invented group, whose error is infinite, from hiding every other difference.
+    strain = len(card["broken"]) + sum(
+        min(max(worst["harm"] / max(limit, 1e-6), 1), _MOST_STRAIN)
         if (worst := card["worst"][measure])
-    ]
-    strain = max(ratios, default=0) + len(card["broken"])
+        else 1
+        for measure, limit in limits.items()
+    )
     return not card["models"], not card["meets_tolerances"], strain
 
 
@@ -113,10 +116,11 @@ def _caveats(best: Card, settings: list[Card], limits: Limits, target: str) -> I
         faults = " ".join(_faults(nearest, limits, target)) or _fits_within(nearest)
         yield f"The closest with more privacy is {wording.setting_name(nearest)}. {faults}"
     if largest := best["largest_excused"]:
+        rows = "test row" if largest["measure"] in DROPS else "real row"
         more = wording.counted(best["excused"] - 1, "more figure")
         yield (
             f"In doubt: {wording.brief_statement(largest, target)}, but with "
-            f"{wording.counted(largest['rows'], 'real row')} that may be chance."
+            f"{wording.counted(largest['rows'], rows)} that may be chance."
             + f" So may {more} over a limit."
             * (best["excused"] > 1)
         )

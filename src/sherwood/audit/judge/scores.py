@@ -25,10 +25,9 @@ def score_drops(evidence: Evidence, trial: Trial, grouping: str) -> list[Changes
     """Accuracy in each group, and recall in each group and class. Both need a test row."""
     names, classes = evidence.groups[grouping], evidence.classes
     groups = trial.scene.test_groups[grouping].astype(np.int64)
-    tested, by_group = np.unique(groups, return_inverse=True)
-    pairs, by_pair = np.unique(
-        groups * len(classes) + trial.scene.test_classes, return_inverse=True
-    )
+    sizes = trial.scene.test_sizes[grouping]
+    tested, by_group = _occupied(sizes.sum(axis=1), groups)
+    pairs, by_pair = _occupied(sizes.ravel(), groups * len(classes) + trial.scene.test_classes)
 
     def name(group: int) -> str | None:
         return None if grouping == EVERYONE else names[group]
@@ -42,6 +41,11 @@ def score_drops(evidence: Evidence, trial: Trial, grouping: str) -> list[Changes
         drops(ACCURACY_DROP, by_groups, trial.real_correct, trial.correct, trial.risk),
         drops(RECALL_DROP, by_pairs, trial.real_correct, trial.correct, trial.risk),
     ]
+
+
+def _occupied(sizes: Ints, cell_of_row: Ints) -> tuple[Ints, Ints]:
+    """List the cells that have rows, and give each row its cell's place in that list."""
+    return np.flatnonzero(sizes), (np.cumsum(sizes > 0) - 1)[cell_of_row]
 
 
 def drops(measure: str, cells: Cells, real: Floats, correct: Floats, risk: float) -> Changes:

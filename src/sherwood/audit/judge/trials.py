@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,11 +35,11 @@ class Trial:
     def synthetic(self) -> bool:
         return self.kind != "dp-classifier"
 
-    @cached_property
+    @property
     def real_correct(self) -> Floats:
         return np.asarray(self.real.correct, dtype=np.float64)
 
-    @cached_property
+    @property
     def correct(self) -> Floats:
         """Fits by test rows: the share of each fit's classifiers that got the row right."""
         return np.array([fit.correct for fit in self.fits], dtype=np.float64)

@@ -79,7 +79,7 @@ def amount(measure: str, harm: float | str) -> str:
     if measure == DEPENDENCE_CHANGE:
         return f"{harm:.4f} nats"
     if measure == SIZE_ERROR:
-        return "invented" if math.isinf(harm) else f"{100 * harm:,.0f}%"
+        return "invented" if math.isinf(harm) else f"{100 * harm:,.{int(harm < 0.095)}f}%"
     return f"{points(-harm, '+')} pts"
 
 
