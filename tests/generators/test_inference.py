@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import warnings
@@ -74,10 +75,10 @@ def test_the_adapter_finds_what_stock_mbi_finds():
     assert np.abs(2_000 * tree.shares(weights) - theirs).max() < 1 < np.abs(counts - theirs).mean()
 
 
-def test_jax_loads_only_to_fit_and_then_compiles_once_with_its_settings_unchanged():
+def test_jax_loads_only_to_fit_compiles_once_keeps_its_settings_and_needs_one_thread():
     script = """
 import sys
-from support.marginals import CHAIN, chain, fit
+from support.marginals import CHAIN, categories, chain, fit, rng
 import sherwood.generators.aim, sherwood.generators.conditioning, sherwood.generators.protect
 assert "jax" not in sys.modules and "mbi" not in sys.modules
 import jax
@@ -88,9 +89,12 @@ assert compiles and settings.items() <= jax.config.values.items()
 compiles.clear()
 fit("aim:rounds=3", chain(500), CHAIN)
 assert not compiles
+wide = fit("mst", rng().integers(100, size=(9_000, 2), dtype="u2"), categories(100, 100), 100)
+assert wide.tables[1].size == 10_000
 """
     setup = f"import sys; sys.path[:0] = {sys.path!r}"
-    done = subprocess.run([sys.executable, "-c", setup + script], capture_output=True, text=True)
+    command, environment = [sys.executable, "-c", setup + script], os.environ | {"PJRT_NPROC": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, "")
 
 

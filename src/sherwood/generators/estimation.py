@@ -5,6 +5,7 @@ it sees one padded vector, and calls back to a junction tree in NumPy for the ma
 compiles once for each size of vector, and 32-bit JAX is enough: no JAX setting is changed.
 """
 
+import functools
 import threading
 import warnings
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
 
 from sherwood.arrays import Floats
 from sherwood.generators.junction import JunctionTree
@@ -28,17 +30,26 @@ _STEPS = 50
 class _Oracle:
     """mbi keys its compiled code on this object, so one serves every tree, under a lock."""
 
-    tree: JunctionTree
     lock = threading.Lock()
 
-    def __call__(self, potentials: Any, total: Any = 1, constraints: Sequence[Any] = ()) -> Any:
-        weights = potentials[_CLIQUE].values
-        like = jax.ShapeDtypeStruct(weights.shape, weights.dtype)
-        return _vector(jax.pure_callback(self._shares, like, weights))
+    def serve(self, tree: JunctionTree) -> None:
+        self._tree, self._weights, self._shares = tree, np.empty(0), np.empty(0)
 
-    def _shares(self, padded: Any) -> Any:
-        weights = np.asarray(padded)[: self.tree.parameters].astype(np.float64)
-        return _padded(self.tree.shares(weights), len(padded))
+    def __call__(self, potentials: Any, total: Any = 1, constraints: Sequence[Any] = ()) -> Any:
+        return _vector(self._compiled(potentials[_CLIQUE].values))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _compiled(self, weights: Any) -> Any:
+        # jax.pure_callback would hang where XLA has one thread: it waits for another to copy.
+        like = jax.ShapeDtypeStruct(weights.shape, weights.dtype)
+        return buffer_callback(self._write_shares, like)(weights)
+
+    def _write_shares(self, context: Any, output: Any, padded: Any) -> None:
+        weights = np.asarray(padded)[: self._tree.parameters].astype(np.float64)
+        # Each step starts by asking again for the point that the last one accepted.
+        if not np.array_equal(weights, self._weights):
+            self._weights, self._shares = weights, self._tree.shares(weights)
+        np.asarray(output)[:] = _padded(self._shares, padded.shape[0])
 
 
 _ORACLE = _Oracle()
@@ -54,8 +65,8 @@ def fit_weights(tree: JunctionTree, shares: Floats, variances: Floats, start: Fl
     precisions = 1 / variances
     precisions /= (precisions * np.maximum(tree.shares(start), shares)).max()
     data = _padded(shares, length), _padded(precisions, length)
-    with _ORACLE.lock, jax.enable_x64(False):
-        _ORACLE.tree = tree
+    with _ORACLE.lock, jax.enable_x64(False), jax.default_device("cpu"):
+        _ORACLE.serve(tree)
         weights = _vector(jax.numpy.asarray(_padded(start, length)))
         loss = mbi.MarginalLossFn([_CLIQUE], _loss, data, lipschitz=4.0)
         model = _ESTIMATOR.estimate(weights.domain, loss, 1.0, iters=_STEPS, warm_start=weights)
