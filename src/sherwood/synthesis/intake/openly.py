@@ -147,8 +147,8 @@ def _by_person(
             table = table.noting(f"Left out {rows_in_words(nameless)} with a blank {person!r}.")
         if further := len(own) - int(kept.sum()) - nameless:
             table = table.noting(
-                f"Kept each person's first {rows_in_words(rows_per_person)}, leaving out "
-                f"{further:,} more."
+                f"Kept each person's first {'row' if rows_per_person == 1 else 'rows'}, leaving "
+                f"out {further:,} more."
             )
         capped.append(table.keeping(kept))
         people.append(own[kept])
