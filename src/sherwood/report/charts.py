@@ -122,13 +122,16 @@ class Charts:
 
     def by_size(self, points: pd.DataFrame, scale: Scale, *, ratio: bool) -> Spec:
         """A dot for each group, from the smallest to the largest, and a panel for each epsilon."""
-        x = {
+        x: Spec = {
             "field": "rows",
             "type": "quantitative",
             "scale": {"type": "log", "nice": False, "padding": 8},
             "title": "real rows in the group",
-            "axis": {"values": [10**power for power in range(9)], "format": "~s"},
+            "axis": {"format": "~s", "tickCount": 4, "labelOverlap": True},
         }
+        if points["rows"].max() >= 100 * points["rows"].min():
+            x["axis"]["values"] = [10**power for power in range(9)]
+            del x["axis"]["tickCount"]
         y = _quantity("value", scale)
         if ratio:
             y["scale"] = {"type": "log", "domain": RATIO_RANGE, "clamp": True, "nice": False}

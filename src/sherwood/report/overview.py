@@ -11,7 +11,7 @@ Record: TypeAlias = Mapping[str, Any]
 
 _MOST_FINDINGS_LISTED = 600
 _MOST_GROUPS_LISTED = 1_500
-_STALENESS = 0.7
+_STALENESS = 0.6
 """What a finding is still worth to a reader for each one like it that is already listed."""
 
 

@@ -20,7 +20,7 @@ from sherwood.audit.judge.changes import (
 from sherwood.audit.judge.verdicts import NOTABLE_SIZE_ERROR
 
 RETRAINING_NOISE = {ACCURACY_DROP: 0.01, RECALL_DROP: 0.03}
-"""A drop must clear this, since a resample holds fewer distinct rows and so scores a little less."""
+"""A drop must clear this: a resample has fewer distinct rows, and so scores a little less."""
 
 _NOTABLE_NATS = 0.001
 _NOTABLE_SHARE_OF_DEPENDENCE = 0.25
@@ -67,7 +67,7 @@ def _notes(assessment: Assessment, target: str) -> Iterator[dict[str, Any]]:
         yield {"severity": 0.3 if trial.kind == "file" else 0.0, "detail": note}
     for classes in assessment.of(SIZE_ERROR)[:1]:
         missing = (classes.synthetic == 0) & ~classes.beyond_chance(NOTABLE_SIZE_ERROR)
-        for cell in np.flatnonzero(missing):
+        for cell in np.flatnonzero(missing).tolist():
             words = wording.statement(classes.record(cell), target)
             yield {"severity": 0.0, "detail": wording.sentence(f"{words}, as chance could explain")}
 

@@ -34,7 +34,9 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
             fit_breaks |= clear.any(axis=1)
             over, credible = harm > rule.threshold, _credible(changes, target)
             mean_breaks |= bool((over & credible).any())
-            excused += [(changes, cell, harm[cell]) for cell in np.flatnonzero(over & ~credible)]
+            excused += [
+                (changes, cell, harm[cell]) for cell in np.flatnonzero(over & ~credible).tolist()
+            ]
         within &= ~fit_breaks
         if mean_breaks or (~fit_breaks).sum() < _FITS_NEEDED * len(within):
             broken.append(rule.measure)

@@ -50,10 +50,13 @@ def _occupied(sizes: Ints, cell_of_row: Ints) -> tuple[Ints, Ints]:
 
 def drops(measure: str, cells: Cells, real: Floats, correct: Floats, risk: float) -> Changes:
     """Compare classifiers row by row: only rows on which they disagree are evidence."""
-    rows = np.bincount(cells.of_row).astype(np.float64)
-    right = np.bincount(cells.of_row, real)
-    lost = np.array([np.bincount(cells.of_row, real * (1 - fit)) for fit in correct])
-    won = np.array([np.bincount(cells.of_row, (1 - real) * fit) for fit in correct])
+
+    def total(weights: Floats | None = None) -> Floats:
+        return np.bincount(cells.of_row, weights).astype(np.float64)
+
+    rows, right = total(), total(real)
+    lost = np.array([total(real * (1 - fit)) for fit in correct])
+    won = np.array([total((1 - real) * fit) for fit in correct])
     by_fit = (lost - won) / rows
     value, risk = by_fit.mean(axis=0), risk / len(rows)
     retraining = _retraining_margin(right, right - value * rows, rows, cells.training_rows, risk)

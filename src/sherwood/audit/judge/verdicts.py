@@ -1,5 +1,6 @@
 """One word for what a source did to the gap between large and small groups."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def size_verdict(sizes: Changes, counts: Floats, risk: float) -> dict[str, Any]:
         "interval": [low, high],
         "real_gap": gap(sizes.real),
         "interval_from": "models" if len(counts) > 1 else "rows",
-        "absent_groups": [sizes.cells[cell][0] for cell in np.flatnonzero(sizes.synthetic == 0)],
+        "absent_groups": [name for name, _ in compress(sizes.cells, sizes.synthetic == 0)],
     }
 
 
