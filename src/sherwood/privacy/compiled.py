@@ -27,6 +27,7 @@ NOISE_NOTE = "floating-point noise from a cryptographic stream"
 
 _MOST_STEPS_AT_ONCE = 32
 _MOST_NUMBERS_AT_ONCE = 2_000_000
+_PIECE = 20_000
 
 _sources: WeakValueDictionary[int, NoiseSource] = WeakValueDictionary()
 
@@ -113,7 +114,9 @@ def run_steps(
         count = min(length, plan.steps - start)
         draws = np.zeros((length, answers), dtype=np.float32)
         if plan.scale:
-            draws[:count] = np.reshape(query.draw(noise, count * answers), (count, answers))
+            # Pieces that fit in the processor's cache are several times quicker to draw.
+            for piece in np.array_split(draws[:count].ravel(), 1 + count * answers // _PIECE):
+                piece[:] = query.draw(noise, len(piece))
         secrets = (*batches.padded(range(start, start + length)), draws)
         state = _run_block(query, learner, state, layout, secrets, plan.scale, count, address)
         yield start + count, jax.block_until_ready(state)

@@ -1,11 +1,12 @@
 """Floating-point draws from a source's stream of words, for noise that is needed in bulk."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sherwood.arrays import Floats, Ints
+from sherwood.arrays import Ints
 from sherwood.privacy.noise import NoiseSource
 
 _GAPS_AT_ONCE = 1 << 14
@@ -14,7 +15,7 @@ _GAPS_AT_ONCE = 1 << 14
 def gaussian(noise: NoiseSource, count: int) -> NDArray[np.float32]:
     """Box and Muller's method. The radius takes 64 bits, so the tails reach 9.4 deviations."""
     pairs = (count + 1) // 2
-    radius = np.sqrt(-2 * np.log(_uniform(noise, pairs).astype(np.float32)))
+    radius = np.sqrt(-2 * np.log(_uniform(noise, pairs, np.float32)))
     angle = noise.words(pairs).view(np.int32).astype(np.float32) * np.float32(np.pi / 2**31)
     return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])[:count]
 
@@ -52,7 +53,7 @@ def split_by(part: Ints, parts: int, items: Ints) -> list[Ints]:
     return np.split(items[order], np.cumsum(np.bincount(part, minlength=parts))[:-1])
 
 
-def _uniform(noise: NoiseSource, count: int) -> Floats:
+def _uniform(noise: NoiseSource, count: int, kind: type = np.float64) -> NDArray[Any]:
     """In (0, 1]. Floats are dense near 0, which is where a logarithm makes the tail."""
-    low, high = noise.words(2 * count).reshape(2, count)
+    low, high = noise.words(2 * count).reshape(2, count).astype(kind)
     return (high + (low + 0.5) * 2.0**-32) * 2.0**-32

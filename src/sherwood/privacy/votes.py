@@ -59,14 +59,12 @@ class PrivateVotes:
         private: PrivateTable,
         *,
         teachers: int,
-        rows_each: int,
         batch: int,
         steps: int,
         most_noise: float | None,
     ) -> None:
         self._private, self._teachers, self._batch = private, teachers, batch
-        self._usual_rows = teachers * rows_each
-        self.panels = math.ceil(private.noisy_rows() / self._usual_rows)
+        self.panels = math.ceil(private.noisy_rows() / teachers)
         turns = math.ceil(steps / self.panels)
         self._turns = plan_steps(LaplaceCounts(batch), private.remaining, turns, most_noise)
         self.plan = Plan(min(steps, self._turns.steps * self.panels), self._turns.scale)
@@ -84,7 +82,7 @@ class PrivateVotes:
         seats = assign(private._noise, len(codes), self.panels * self._teachers)
         panel, teacher = np.divmod(seats, self._teachers)
         members = split_by(panel, self.panels, np.arange(len(codes)))
-        batches = Batches(np.ascontiguousarray(codes), teacher, members, self._usual_rows)
+        batches = Batches(np.ascontiguousarray(codes), teacher, members, self._teachers)
         return run_steps(_VOTES, self._batch, batches, plan, private, learner, state)
 
 

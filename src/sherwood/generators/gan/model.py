@@ -16,6 +16,10 @@ LATENT_BOUND = math.sqrt(3)
 LOGIT_BOUND = 30.0
 """Logits are held within this bound, so that a softmax needs no shift to stay finite."""
 
+# With the hidden units centred, shares are learnt by the bias and dependence by the weights.
+# Otherwise every weight pushes on the shares at once, and they swing before dependence is learnt.
+_MEAN_ACTIVATION = 0.4
+_BIAS_GAIN = 20.0
 _MOST_CELLS_AT_ONCE = 1 << 20
 _LARGEST_WEIGHT = 1e6
 
@@ -32,7 +36,8 @@ class Network(NamedTuple, Generic[Matrix]):
 
     def logits(self: "Network[Any]", inputs: Any) -> Any:
         before = self.inner @ inputs + self.inner_bias
-        logits = self.outer @ (before * (before > 0)) + self.outer_bias
+        hidden = before * (before > 0) - _MEAN_ACTIVATION
+        logits = self.outer @ hidden + _BIAS_GAIN * self.outer_bias
         return logits.clip(-LOGIT_BOUND, LOGIT_BOUND)
 
     def is_sound(self: "Network[Any]") -> bool:

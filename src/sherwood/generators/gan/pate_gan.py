@@ -1,129 +1,134 @@
-"""PATE-GAN (Jordon et al. 2019): a GAN whose discriminator learns from teachers' noisy votes."""
+"""PATE-GAN (Jordon et al. 2019): a GAN whose discriminator learns from teachers' noisy votes.
 
-import dataclasses
+The teachers and the student share a hidden layer that is made anew each step from generated rows.
+Each then has only its last layer to learn, which takes one closed form.
+"""
+
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
 
 from sherwood.generators.base import FitContext
+from sherwood.generators.gan.forger import Draw, Forger
 from sherwood.generators.gan.model import GanModel
-from sherwood.generators.gan.training import Draw, Forger, finish, uniform, warn_if_cut_short
+from sherwood.generators.gan.settings import GanSettings, stretch
+from sherwood.generators.gan.training import follow, warn_if_starved
+from sherwood.generators.settings import require_range
 from sherwood.privacy.table import PrivateTable
 from sherwood.privacy.votes import Ballot, Features, PrivateVotes
 
+_STEPS = 1500
+_LEAST_ROWS_TIMES_EPSILON = 5000
+_ONSET = 0.5
+"""How many deviations more alike than usual a row must be, to wake a hidden unit."""
+_RIDGE = 0.1
+_LARGEST_MARGIN = 0.1
+"""As a share of the teachers. Laplace noise has long tails, so a huge margin is mostly noise."""
+
 
 @dataclass(frozen=True, kw_only=True)
-class PateGan:
-    bins: int = 10
-    steps: int = 1500
-    noise: float | None = None
-    batch: int = 256
-    teachers: int = 1024
-    rows_each: int = 2
-    features: int = 128
-    inputs: int = 32
-    width: int = 128
+class PateGan(GanSettings):
     rate: float = 2e-3
-    hard: bool = False
-    c: float = 0.7
-    pw: float = 0.25
-    anch: float = 0.0
-    bias: float = 0.5
-    wh: float = 0.1
-    init: float = 0.5
-    rb: bool = False
-    sp: float = 0
+    teachers: int = 2048
+    """How many vote in each step. A wide table gets fewer."""
+    hard_labels: bool = False
+    """Tell the student only which way each noisy vote went, and not by how much."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range(self, "teachers", 2, 16_384)
 
     def fit(self, private: PrivateTable, context: FitContext) -> GanModel:
-        domain = private.domain
+        domain, steps = private.domain, self.steps or _STEPS
+        forger = Forger.start(domain, self, private.rng)
+        teachers = math.ceil(self.teachers / stretch(domain))
         votes = PrivateVotes(
-            private,
-            teachers=self.teachers,
-            rows_each=self.rows_each,
-            batch=self.batch,
-            steps=self.steps,
-            most_noise=self.noise,
+            private, teachers=teachers, batch=self.batch, steps=steps, most_noise=self.noise
         )
-        warn_if_cut_short("PATE-GAN", votes.plan.steps, self.steps, 1)
-        game = _Game(dataclasses.replace(self, steps=1, noise=None), len(domain))
-        with jax.enable_x64(False):
-            forger = Forger.start(
-                domain, self.inputs, self.width, game.optimiser, private.rng, self.init
-            )
-            even = np.repeat(1 / np.float32(domain.sizes), domain.sizes)[:, None]
-            state = _State(forger, np.tile(even, self.batch), even, np.uint32(0), np.float32(0))
-            return finish(
-                votes.teach(game, state), state, votes.plan.steps, "real_votes", domain, context
-            )
+        warn_if_starved(private, _LEAST_ROWS_TIMES_EPSILON, votes.plan.steps, steps)
+        blank = np.tile(forger.centre[:, None], self.batch)
+        thresholds = _thresholds(teachers, votes.plan.scale)
+        state = _State(forger, blank, blank[:, : self.batch // 2], thresholds)
+        later = votes.teach(_Game(len(domain), self.hard_labels), state)
+        return follow(state, later, votes.plan.steps, "real_vote_share", domain, context)
+
+
+def _thresholds(teachers: int, noise_scale: float) -> Any:
+    """Spread the teachers' thresholds evenly, so that the count of votes is linear in their scores.
+
+    A wide spread is fair to rare codes, whose scores are large. A narrow one stands out of noise.
+    """
+    reach = 0.4 + 2 / (1 + 50 * noise_scale / teachers)
+    return np.linspace(-reach, reach, teachers, dtype=np.float32)
 
 
 class _State(NamedTuple):
     forger: Forger
-    earlier: Any
-    centre: Any
-    step: Any
-    total: Any
+    # A row is far more like itself than like others, so no batch plays two parts in one step.
+    rivals: Any
+    """The last step's generated rows, which the teachers set against their own."""
+    anchors: Any
+    """Rows from the step before that. Each hidden unit measures likeness to one of them."""
+    thresholds: Any
+    total: Any = np.float32(0)
+
+
+class _Notes(NamedTuple):
+    forger: Forger
+    draw: Draw
+    features: Features
+    awake: Array
+    whitened: Array
 
 
 @dataclass(frozen=True)
 class _Game:
-    settings: PateGan
     columns: int
+    hard_labels: bool
 
-    @property
-    def optimiser(self) -> optax.GradientTransformation:
-        return optax.adam(self.settings.rate, b1=0, b2=0.99)
+    def ask(self, state: _State) -> tuple[Ballot, _Notes]:
+        forger, draw = state.forger.draw(state.rivals.shape[1], self.columns)
+        # Sharing a rare code makes two rows more alike than sharing a common one.
+        weights = (state.anchors.T - forger.centre) * jax.lax.rsqrt(jnp.sqrt(forger.centre + 0.01))
+        likeness = weights @ draw.rows
+        scale = 1 / (likeness.std(axis=1, keepdims=True) + 1e-3)
+        bias = -scale * likeness.mean(axis=1, keepdims=True) - _ONSET
+        features, hidden = Features(scale * weights, bias), jax.nn.relu(scale * likeness + bias)
+        whitened, spread = _whiten(hidden)
+        typical = features.of(state.rivals).mean(axis=1)
+        ballot = Ballot(features, typical, whitened / spread, state.thresholds)
+        return ballot, _Notes(forger, draw, features, hidden > 0, whitened)
 
-    def ask(self, state: _State) -> tuple[Ballot, Any]:
-        o = self.settings
-        draw = state.forger.draw(state.step, o.batch, self.columns)
-        seed = ~(state.forger.seed + 2 * state.step)
-        weights = uniform(seed, (o.features, len(state.centre))) - 0.5
-        if o.sp:
-            u = uniform(seed + 1, (self.columns, o.features))
-            weights *= ((u < o.sp / self.columns) + 0.01)[state.forger.layout.column].T
-        k = int(o.anch * o.features)
-        if k:
-            weights = weights.at[:k].set((state.earlier[:, :k] - state.centre).T)
-        weights *= (state.centre.T + 0.01) ** -o.pw
-        before = weights @ draw.rows
-        mean, spread = before.mean(1, keepdims=True), before.std(1, keepdims=True) + 1e-3
-        features = Features(weights / spread, -mean / spread - o.bias)
-        before = (before - mean) / spread - o.bias
-        hidden = jax.nn.relu(before)
-        hidden -= hidden.mean(1, keepdims=True)
-        covariance = hidden @ hidden.T / o.batch
-        ridge = o.wh * jnp.trace(covariance) / o.features + 1e-6
-        whitened = jax.scipy.linalg.solve(
-            covariance + ridge * jnp.eye(o.features), hidden, assume_a="pos"
-        )
-        candidates = whitened * jax.lax.rsqrt((whitened * (covariance @ whitened)).sum(0) + 1e-9)
-        typical = features.of(state.earlier[:, k:]).mean(1)
-        ballot = Ballot(features, typical, candidates, o.c * jnp.linspace(-1, 1, o.teachers))
-        return ballot, (draw, features, before, whitened)
+    def learn(self, state: _State, notes: _Notes, answer: Array) -> _State:
+        shares = answer / len(state.thresholds)
+        margins = shares - shares.mean()
+        if self.hard_labels:
+            labels = jnp.sign(margins)
+        else:
+            labels = jnp.clip(margins / _LARGEST_MARGIN, -1, 1)
+        # The student's last layer is the ridge regression of the labels on its hidden units.
+        student = notes.whitened @ labels / len(labels)
+        slope = notes.features.weights.T @ (student[:, None] * notes.awake)
+        forger = notes.forger.climb(notes.draw, slope, self.columns)
+        anchors = state.rivals[:, : state.anchors.shape[1]]
+        total = state.total + shares.mean()
+        return _State(forger, notes.draw.rows, anchors, state.thresholds, total)
 
-    def learn(self, state: _State, notes: Any, votes: Array) -> _State:
-        o = self.settings
-        draw, features, before, whitened = notes
-        labels = votes - votes.mean()
-        labels = jnp.sign(labels) if o.hard else labels / o.teachers
-        student = whitened @ labels / o.batch
-        on = before > 0
-        if o.rb:
-            soft = features.weights @ draw.chances + features.bias
-            on = jax.nn.sigmoid(1.7 * soft / (before - soft).std(1, keepdims=True).clip(1e-3))
-        slope = features.weights.T @ (student[:, None] * on)
-        forger = state.forger.climb(draw, slope, self.columns, self.optimiser)
-        centre = state.centre + 0.1 * (draw.chances.mean(1, keepdims=True) - state.centre)
-        return _State(
-            forger, draw.rows, centre, state.step + 1, state.total + votes.mean() / o.teachers
-        )
+
+def _whiten(hidden: Array) -> tuple[Array, Array]:
+    """Divide by the covariance. Also return how far each result's scores spread over the rows."""
+    units, rows = hidden.shape
+    hidden -= hidden.mean(axis=1, keepdims=True)
+    covariance = hidden @ hidden.T / rows
+    ridge = (_RIDGE * jnp.trace(covariance) / units + 1e-6) * jnp.eye(units)
+    whitened = jax.scipy.linalg.solve(covariance + ridge, hidden, assume_a="pos")
+    return whitened, jnp.sqrt(jnp.abs((whitened * (covariance @ whitened)).sum(axis=0)) + 1e-9)
 
 
 DEFAULT = PateGan()
-PAPER = PateGan(noise=1000.0, hard=True, steps=1000)
+PAPER = PateGan(steps=1000, noise=1000.0, hard_labels=True)
