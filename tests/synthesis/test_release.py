@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.clinic import clinic, quick_fit, schema
+from support.clinic import SCHEMA, clinic, quick_fit, schema
 
 import sherwood
 from sherwood import SherwoodError
@@ -64,6 +64,16 @@ def test_a_value_that_one_person_has_appears_nowhere(tmp_path):
     assert b"Zanzibar" not in published
     assert b"987654" not in published
     assert "id" not in model.sample(1)
+
+
+def test_a_schema_silent_on_gaps_gives_real_gaps_and_no_others():
+    silent = json.loads(re.sub(r', "required": true', "", json.dumps(SCHEMA)))
+    table = clinic(6000)
+    table.loc[:1199, "ward"] = None
+    for generator in ["privbayes"] * 3 + ["mst"]:
+        model = quick_fit(table, schema=sherwood.Schema.from_dict(silent), generator=generator)
+        blanks = model.sample(20_000).isna().mean().to_dict()
+        assert blanks == {"sex": 0, "age": 0, "stay": 0, "ward": pytest.approx(0.2, abs=0.03)}
 
 
 def test_keeping_more_rows_a_person_divides_the_budget():

@@ -34,6 +34,8 @@ class Categorical:
     """What the categories are in a typed table. A boolean's are false, then true."""
     aliases: tuple[tuple[str, str], ...] = ()
     """Other spellings, each with the category that it is read as."""
+    gaps_assumed: bool = False
+    """The schema said nothing of gaps, so they are allowed but not expected."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +57,7 @@ class Numeric:
     """Equal bins for this column, in place of the generator's own number."""
     missing: tuple[str, ...] = ()
     spelling: Spelling = Spelling()
+    gaps_assumed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, cast
 
@@ -41,9 +42,14 @@ def read_document(given: Any) -> tuple[tuple[Field, ...], bool, str | None]:
     for entry in document.fields:
         marks = document.missing_values if entry.missing_values is None else entry.missing_values
         try:
-            fields.append(_field(entry, tuple(map(_text, marks))))
+            field = _field(entry, tuple(map(_text, marks)))
         except (ValueError, OverflowError) as error:
             raise InputError(f"In the schema's field {entry.name!r}, {error}.") from error
+        said = document.model_fields_set | entry.model_fields_set
+        said |= entry.constraints.model_fields_set
+        if isinstance(field, Categorical | Numeric) and not said & {"missing_values", "required"}:
+            field = replace(field, gaps_assumed=True)
+        fields.append(field)
     return tuple(fields), document.sherwood.read_from_rows, document.sherwood.separator
 
 

@@ -46,7 +46,8 @@ def _field(field: Field) -> dict[str, Any]:
     required = field.required if isinstance(field, Undeclared) else not field.missing
     domain = _categories(field) if isinstance(field, Categorical) else _line(field)
     domain["constraints"] = {"required": required or None, **domain.get("constraints", {})}
-    marks = list(field.missing) or None
+    assumed = not isinstance(field, Undeclared) and field.gaps_assumed
+    marks = None if assumed else list(field.missing) or None
     return {"name": field.name, "type": field.type, "missingValues": marks, **domain}
 
 

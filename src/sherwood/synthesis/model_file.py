@@ -30,6 +30,8 @@ class Released:
     schema: Schema
     bins: int
     banded: tuple[int, ...]
+    filled: tuple[int, ...]
+    """Columns whose gaps are taken for noise, and filled when sampling."""
     model: Model
     rows: int
     generator: str
@@ -52,6 +54,7 @@ def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
             "schema": released.schema.to_dict(),
             "bins": released.bins,
             "banded": released.banded,
+            "filled": released.filled,
             "kind": model_kind(released.model),
             "settings": settings,
             "statement": released.statement,
@@ -118,6 +121,7 @@ def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> 
         schema=schema,
         bins=bins,
         banded=tuple(banded),
+        filled=tuple(at for at in range(len(domain)) if at in stored["filled"]),
         model=model_class(stored["kind"]).from_state(domain, stored["settings"], arrays),
         rows=int(stored["rows"]),
         generator=str(stored["generator"]),

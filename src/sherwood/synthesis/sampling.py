@@ -8,6 +8,7 @@ from sherwood.arrays import Values
 from sherwood.errors import SettingsError
 from sherwood.generators.conditioning import sample_where
 from sherwood.schema.columns import Numeric
+from sherwood.synthesis.gaps import fill_gaps
 from sherwood.synthesis.intake import parse_cell
 from sherwood.synthesis.model_file import Released
 
@@ -36,6 +37,9 @@ def chunks(
         count = min(chunk_rows, rows - start)
         model = released.model
         codes = sample_where(model, count, rng, allowed) if allowed else model.sample(count, rng)
+        for position in released.filled:
+            if position not in allowed:
+                fill_gaps(codes, codec, position, rng)
         chunk = codec.decode(codes, rng)
         for position, value in pinned.items():
             chunk[:, position] = value
