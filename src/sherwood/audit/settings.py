@@ -9,7 +9,7 @@ from sherwood.classifiers.estimator import describe
 from sherwood.errors import SettingsError, require_whole_number
 from sherwood.generators.base import Generator
 from sherwood.privacy.budget import DEFAULT_DELTA, checked_budget
-from sherwood.synthesis.recipe import Columns
+from sherwood.synthesis.recipe import Columns, check_delta
 
 DEFAULT_GENERATORS = ("privbayes",)
 STUDY_EPSILONS = (0.01, 0.1, 1.0, 10.0, 100.0, math.inf)
@@ -45,6 +45,9 @@ class AuditSettings:
         for name in ("models", "samples"):
             require_whole_number(name, getattr(self, name), 1, _MOST_REPEATS)
         require_whole_number("seed", self.seed, 0, 2**63 - 1)
+        for name, generator in self.generators.items():
+            if not isinstance(generator, Outside):
+                check_delta(name, generator, self.delta)
         self._check_imbalance()
 
     @property

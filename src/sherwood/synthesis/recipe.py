@@ -11,9 +11,10 @@ from sherwood.encoding.bands import Bands
 from sherwood.encoding.codec import Codec
 from sherwood.errors import SettingsError, require_whole_number
 from sherwood.generators.base import FitContext, Focus, Generator, Grouping, Model
+from sherwood.generators.privbayes import PrivBayes
 from sherwood.generators.protect import Protected
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS
-from sherwood.privacy.budget import Ledger
+from sherwood.privacy.budget import DEFAULT_DELTA, Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.scores import ScoreCache
 from sherwood.privacy.table import PrivateTable
@@ -111,6 +112,14 @@ def join_columns(names: Columns) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(names)
     return line.getvalue()
+
+
+def check_delta(name: str, generator: Generator, delta: float) -> None:
+    if delta == 0 and not isinstance(generator, PrivBayes):
+        raise SettingsError(
+            f"The generator {name} needs a delta above 0. Use one such as {DEFAULT_DELTA:g}, "
+            "or the generator privbayes, which needs none."
+        )
 
 
 def check_person(person: str | None, rows_per_person: int) -> None:

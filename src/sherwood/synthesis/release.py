@@ -5,13 +5,21 @@ from dataclasses import dataclass, field, replace
 
 from sherwood.errors import SettingsError, warn
 from sherwood.generators.registry import make_generator
-from sherwood.limits import MOST_ROWS
+from sherwood.limits import MOST_CLASSES, MOST_GROUPS, MOST_ROWS
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.schema import Schema
+from sherwood.synthesis.gaps import needless_gaps
 from sherwood.synthesis.intake import Source, load_private
 from sherwood.synthesis.model_file import Released
-from sherwood.synthesis.recipe import Columns, Recipe, check_person, swamping_warning
+from sherwood.synthesis.recipe import (
+    Columns,
+    Recipe,
+    bands_of,
+    check_delta,
+    check_person,
+    swamping_warning,
+)
 from sherwood.synthesis.statement import write_statement
 from sherwood.tables.options import ReadOptions
 
@@ -30,7 +38,8 @@ class ReleaseSettings:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
-        make_generator(self.generator)
+        check_delta(self.generator, make_generator(self.generator), self.budget.delta)
+        self._check_group_counts()
         check_person(self.person, self.rows_per_person)
         if self.schema is None and self.schema_is_public:
             raise SettingsError("--schema-is-public needs --schema, the file that is public.")
@@ -41,6 +50,13 @@ class ReleaseSettings:
                 "any value that is not public knowledge, then pass --schema-is-public. Or leave "
                 "--schema out, and part of the budget will find the domain."
             )
+
+    def _check_group_counts(self) -> None:
+        """The fit would refuse too many groups as well, but only after some budget had gone."""
+        limits = dict.fromkeys(self.protect, MOST_GROUPS) | {(self.target or "",): MOST_CLASSES}
+        for names, most in limits.items():
+            if self.schema is not None and set(names) <= set(self.schema.names):
+                bands_of(self.schema, names, most)
 
 
 def release(
@@ -61,10 +77,8 @@ def release(
         ledger=ledger,
         noise=noise,
     )
-    schema, generator = (
-        replace(loaded.schema, read_from_rows=False),
-        make_generator(settings.generator),
-    )
+    schema = replace(loaded.schema, read_from_rows=False)
+    generator = make_generator(settings.generator)
     public = [*loaded.taken_as_public, *_declarations(settings)]
     recipe = Recipe(schema, generator, settings.protect, settings.target)
     codes = recipe.codec.encode(loaded.values)
@@ -79,6 +93,7 @@ def release(
         schema=schema,
         bins=generator.bins,
         banded=recipe.banded,
+        filled=needless_gaps(recipe.codec, model, rows, ledger.budget.epsilon, noise.public),
         model=model,
         rows=rows,
         generator=settings.generator,
