@@ -27,15 +27,18 @@ def progress_bar(label: str, *, show: bool) -> Iterator[Callable[[float, float],
     )
     with Progress(*columns, console=console, transient=True, disable=not (show and is_live)) as bar:
         task = bar.add_task(label, total=None, left="")
-        started, head_start, next_line = time.monotonic(), None, _FIRST_LINE_SECONDS
+        # The pace is timed from the second report: the first step also pays for imports.
+        reports: list[tuple[float, float]] = []
+        next_line = _FIRST_LINE_SECONDS
 
         def update(done: float, total: float) -> None:
-            nonlocal head_start, next_line
-            head_start = done if head_start is None else head_start
-            elapsed = time.monotonic() - started
-            left = ""
-            if head_start < done < total:
-                left = f"about {duration(elapsed * (total - done) / (done - head_start))} left"
+            nonlocal next_line
+            if len(reports) < 2:
+                reports.append((time.monotonic(), done))
+            since, done_then = reports[-1]
+            elapsed, left = time.monotonic() - since, ""
+            if done_then < done < total:
+                left = f"about {duration(elapsed * (total - done) / (done - done_then))} left"
             bar.update(task, completed=done, total=total, left=left)
             if not is_live and left and elapsed >= next_line:
                 console.print(f"{label}: {done / total:.0%}, {left}")
