@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 import warnings
 
 import numpy as np
@@ -96,6 +97,18 @@ assert wide.tables[1].size == 10_000
     command, environment = [sys.executable, "-c", setup + script], os.environ | {"PJRT_NPROC": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_callback_stays_off_the_thread_that_ctrl_c_interrupts(monkeypatch):
+    from sherwood.generators.estimation import fit_weights
+
+    tree, threads = JunctionTree(Elimination.greedy((2,), [(0,)]), [(0,)]), []
+    shares = tree.shares
+    monkeypatch.setattr(
+        tree, "shares", lambda w: threads.append(threading.get_ident()) or shares(w)
+    )
+    fit_weights(tree, np.array([0.9, 0.1]), np.ones(2), np.zeros(2))
+    assert threads[1:] and threading.get_ident() not in threads[1:]
 
 
 @pytest.mark.parametrize("width", [1, 2, 7, 16])

@@ -13,15 +13,14 @@ from sherwood.generators.base import FitContext
 from sherwood.generators.bayes_net import BayesNet
 from sherwood.generators.graphical import (
     CHOOSE,
-    COUNT_COLUMNS,
     COUNT_TABLES,
     MOST_CANDIDATES,
     GraphicalModel,
+    GraphicalSettings,
     affordable,
 )
 from sherwood.generators.settings import require_range
 from sherwood.generators.steering import Steering
-from sherwood.limits import MOST_BINS
 from sherwood.privacy.concentrated import ConcentratedTable, Pick
 from sherwood.privacy.table import PrivateTable
 
@@ -35,29 +34,19 @@ _CELLS_TO_ESTIMATE = 30_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class AIM:
-    bins: int = 20
-    rounds: int = 30
-    """The most times that tables are chosen and the model refitted."""
-    select_share: float = 0.1
-    """The part of rho that chooses tables."""
+class AIM(GraphicalSettings):
     most_cells: int = 50_000
     """The most cells in the model's junction tree, beyond those of its single columns."""
+    rounds: int = 30
+    """The most times that tables are chosen and the model refitted."""
 
     def __post_init__(self) -> None:
-        require_range(self, "bins", 2, MOST_BINS)
+        super().__post_init__()
         require_range(self, "rounds", 1, 1_000)
-        require_range(self, "select_share", 0.01, 0.8)
-        require_range(self, "most_cells", 10, 2_000_000)
 
     def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
-        private.noisy_rows()
-        shares = {
-            COUNT_COLUMNS: _COLUMNS_SHARE,
-            CHOOSE: self.select_share,
-            COUNT_TABLES: 1 - _COLUMNS_SHARE - self.select_share,
-        }
-        table = ConcentratedTable(private, "Choose and count tables, round by round", shares)
+        step = "Choose and count tables, round by round"
+        table = ConcentratedTable(private, step, self.shares(_COLUMNS_SHARE))
         steering = Steering.of(context.focus)
         model = GraphicalModel(table, steering.columns)
         most_cells = model.elimination.cells + self.most_cells
@@ -105,7 +94,9 @@ class _Rounds:
         deviation = math.sqrt(1 / (2 * count_rho))
         rows = int(np.clip(_CELLS_TO_ESTIMATE // len(options), *_ROWS_TO_ESTIMATE))
         drawn, scale = model.merged_network().sample(rows, self._rng), model.rows / rows
-        estimates = [scale * model.domain.count(drawn, option) for option in options]
+        estimates = [
+            scale * model.domain.count(drawn, option).astype(np.float64) for option in options
+        ]
         # The error that noise would leave anyway, and that drawing rows has put in the estimate.
         noise = [np.sqrt(deviation**2 + scale * estimate).sum() for estimate in estimates]
         penalties = _MEAN_ABSOLUTE_NOISE * np.array(noise)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sherwood.arrays import Floats, Ints
 from sherwood.encoding.domain import Marginal, Recoding
@@ -30,8 +31,15 @@ def project_to_total(counts: Ints | Floats, total: float) -> Floats:
     return np.maximum(counts - shifts[descending > shifts][-1], 0.0)
 
 
+def sums_by(keys: ArrayLike, values: Ints | Floats, length: int = 0) -> Floats:
+    """Add up the values that share each key."""
+    return np.bincount(np.asarray(keys), values, length).astype(np.float64, copy=False)
+
+
 def summed_to(counts: Ints | Floats, marginal: Marginal, kept: Marginal) -> Floats:
-    return np.einsum(counts, range(len(marginal)), [*map(marginal.index, kept)])
+    moved = np.moveaxis(counts, [*map(marginal.index, kept)], range(len(kept)))
+    spare = tuple(range(len(kept), len(marginal)))
+    return (moved.sum(axis=spare) if spare else moved).astype(np.float64, copy=False)
 
 
 def conditional(counts: Floats, fallback: Floats) -> Floats:
@@ -56,7 +64,7 @@ def consistent_tables(
         sums = [summed_to(m.counts, m.marginal, (column,)) for m in holders]
         mean = np.average(sums, axis=0, weights=[1 / m.counts.size for m in holders])
         singles[column] = project_to_total(mean, rows)
-    singles |= {copy: np.bincount(r.lookup, singles[r.column]) for copy, r in copies.items()}
+    singles |= {copy: sums_by(r.lookup, singles[r.column]) for copy, r in copies.items()}
     return {m.marginal: _raked(m, [singles[c] for c in m.marginal], rows) for m in measurements}
 
 

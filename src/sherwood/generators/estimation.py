@@ -6,9 +6,9 @@ compiles once for each size of vector, and 32-bit JAX is enough: no JAX setting 
 """
 
 import functools
-import threading
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -28,9 +28,7 @@ _STEPS = 50
 
 
 class _Oracle:
-    """mbi keys its compiled code on this object, so one serves every tree, under a lock."""
-
-    lock = threading.Lock()
+    """mbi keys its compiled code on this object, so one serves every tree, in turn."""
 
     def serve(self, tree: JunctionTree) -> None:
         self._tree, self._weights, self._shares = tree, np.empty(0), np.empty(0)
@@ -54,6 +52,8 @@ class _Oracle:
 
 _ORACLE = _Oracle()
 _ESTIMATOR = mbi.estimation.MirrorDescent(marginal_oracle=_ORACLE)
+# One thread makes fits take turns, and keeps Ctrl-C out of the callback, where XLA would garble it.
+_THREAD = ThreadPoolExecutor(max_workers=1)
 
 
 def fit_weights(tree: JunctionTree, shares: Floats, variances: Floats, start: Floats) -> Floats:
@@ -64,14 +64,17 @@ def fit_weights(tree: JunctionTree, shares: Floats, variances: Floats, start: Fl
     # Scaled so that a step of 1 would just correct the stiffest cell, were it alone.
     precisions = 1 / variances
     precisions /= (precisions * np.maximum(tree.shares(start), shares)).max()
-    data = _padded(shares, length), _padded(precisions, length)
-    with _ORACLE.lock, jax.enable_x64(False), jax.default_device("cpu"):
-        _ORACLE.serve(tree)
-        weights = _vector(jax.numpy.asarray(_padded(start, length)))
-        loss = mbi.MarginalLossFn([_CLIQUE], _loss, data, lipschitz=4.0)
+    vectors = (_padded(vector, length) for vector in (start, shares, precisions))
+    return _THREAD.submit(_descend, tree, *vectors).result()[: len(shares)]
+
+
+def _descend(tree: JunctionTree, start: Any, shares: Any, precisions: Any) -> Floats:
+    _ORACLE.serve(tree)
+    with jax.enable_x64(False), jax.default_device("cpu"):
+        weights = _vector(jax.numpy.asarray(start))
+        loss = mbi.MarginalLossFn([_CLIQUE], _loss, (shares, precisions), lipschitz=4.0)
         model = _ESTIMATOR.estimate(weights.domain, loss, 1.0, iters=_STEPS, warm_start=weights)
-        fitted = jax.block_until_ready(model).potentials[_CLIQUE].values
-    return np.asarray(fitted, dtype=np.float64)[: len(shares)]
+        return np.asarray(jax.block_until_ready(model).potentials[_CLIQUE].values, np.float64)
 
 
 def _loss(marginals: Any, data: Any) -> Any:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from sherwood.arrays import Floats
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.generators.bayes_net import BayesNet
-from sherwood.generators.counts import estimated_rows, project_to_total
+from sherwood.generators.counts import estimated_rows, project_to_total, sums_by
 from sherwood.generators.elimination import Elimination
 from sherwood.generators.junction import JunctionTree
 from sherwood.generators.merging import merge_rare, unmerging
+from sherwood.generators.settings import require_range
+from sherwood.limits import MOST_BINS
 from sherwood.privacy.concentrated import ConcentratedTable
 from sherwood.privacy.scores import Family
 from sherwood.privacy.table import Measurement
@@ -24,7 +27,25 @@ MOST_CANDIDATES = 6_000
 _MOST_CELLS_IN_CANDIDATES = 5_000_000
 _DEVIATIONS_TO_KEEP = 3
 _MOST_CODES = 400
+_LEAST_VARIANCE = 1e-6
 _FINAL_PASSES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphicalSettings:
+    most_cells: int
+    bins: int = 20
+    select_share: float = 0.1
+    """The part of rho that chooses tables."""
+
+    def __post_init__(self) -> None:
+        require_range(self, "most_cells", 10, 2_000_000)
+        require_range(self, "bins", 2, MOST_BINS)
+        require_range(self, "select_share", 0.01, 0.7)
+
+    def shares(self, for_columns: float) -> dict[str, float]:
+        rest = 1 - for_columns - self.select_share
+        return {COUNT_COLUMNS: for_columns, CHOOSE: self.select_share, COUNT_TABLES: rest}
 
 
 class GraphicalModel:
@@ -48,8 +69,9 @@ class GraphicalModel:
         self._variances: dict[Marginal, Floats] = {}
         self._weights: dict[Marginal, Floats] = {}
         for marginal, single, merging in zip(columns, self._singles, self._mergings, strict=True):
-            counts = self._counts[marginal] = np.bincount(merging.lookup, single.counts)
-            self._variances[marginal] = np.bincount(merging.lookup) * (single.deviation**2 + 1e-6)
+            noise = np.full(single.counts.size, single.deviation**2 + _LEAST_VARIANCE)
+            counts = self._counts[marginal] = sums_by(merging.lookup, single.counts)
+            self._variances[marginal] = sums_by(merging.lookup, noise)
             floor = single.deviation / 4 + 0.01
             self._weights[marginal] = np.log(np.maximum(project_to_total(counts, self.rows), floor))
         self._tree = JunctionTree(self.elimination, columns)
@@ -62,7 +84,10 @@ class GraphicalModel:
         """Count these tables, and return the noise's deviation. The model then needs a refit."""
         measured = self._table.measure([*map(self.merged, marginals)], rho, step=COUNT_TABLES)
         for marginal, measurement in zip(marginals, measured, strict=True):
-            counts, variance = measurement.counts.ravel(), measurement.deviation**2 + 1e-6
+            counts, variance = (
+                measurement.counts.ravel(),
+                measurement.deviation**2 + _LEAST_VARIANCE,
+            )
             earlier = 1 / self._variances.get(marginal, np.full(len(counts), math.inf))
             self._variances[marginal] = 1 / (earlier + 1 / variance)
             both = earlier * self._counts.get(marginal, 0) + counts / variance

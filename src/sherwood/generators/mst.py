@@ -12,14 +12,12 @@ from sherwood.generators.base import FitContext
 from sherwood.generators.bayes_net import BayesNet
 from sherwood.generators.graphical import (
     CHOOSE,
-    COUNT_COLUMNS,
     COUNT_TABLES,
     GraphicalModel,
+    GraphicalSettings,
     affordable,
 )
-from sherwood.generators.settings import require_range
 from sherwood.generators.steering import Steering
-from sherwood.limits import MOST_BINS
 from sherwood.privacy.concentrated import ConcentratedTable
 from sherwood.privacy.table import PrivateTable
 
@@ -29,26 +27,13 @@ _MOST_HUB_CELLS = 25
 
 
 @dataclass(frozen=True, kw_only=True)
-class MST:
-    bins: int = 20
-    select_share: float = 0.1
-    """The part of rho that chooses the tree."""
+class MST(GraphicalSettings):
     most_cells: int = 200_000
     """The most cells that the counted tables may hold between them, single columns aside."""
 
-    def __post_init__(self) -> None:
-        require_range(self, "bins", 2, MOST_BINS)
-        require_range(self, "select_share", 0.01, 0.7)
-        require_range(self, "most_cells", 10, 2_000_000)
-
     def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
-        private.noisy_rows()
-        shares = {
-            COUNT_COLUMNS: _COLUMNS_SHARE,
-            CHOOSE: self.select_share,
-            COUNT_TABLES: 1 - _COLUMNS_SHARE - self.select_share,
-        }
-        table = ConcentratedTable(private, "Choose and count a tree of pairs", shares)
+        step = "Choose and count a tree of pairs"
+        table = ConcentratedTable(private, step, self.shares(_COLUMNS_SHARE))
         steering = Steering.of(context.focus)
         model = GraphicalModel(table, steering.columns)
 

@@ -16,7 +16,7 @@ from sherwood.generators.quotas import bands_domain
 from sherwood.generators.reconciling import reconciled
 from sherwood.privacy.table import Measurement, PrivateTable
 
-_GROUP_SHARE = 0.2
+_GROUP_SHARE = 0.25
 _CLASS_SHARE = 0.05
 _TOLERANCE = 0.15
 """A group is served if the noise's standard deviation is at most this part of its size."""
@@ -40,7 +40,6 @@ class Protected:
             return self.inner.fit(private, context)
         columns, margins = _layout(focus)
         epsilon = context.epsilon or private.remaining.epsilon
-        private.noisy_rows()
         measured = _count_groups(private, focus, columns, margins.values())
         rows, tables = estimated_rows(measured), {}
         for (grouping, margin), measurement in zip(margins.items(), measured, strict=True):

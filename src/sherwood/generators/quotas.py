@@ -11,6 +11,7 @@ import numpy as np
 from sherwood.arrays import Codes, Floats, Ints, Mask, empty_codes
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.generators.bayes_net import Ladder
+from sherwood.generators.counts import sums_by
 
 Sampler: TypeAlias = Callable[[int, np.random.Generator], Codes]
 
@@ -67,23 +68,22 @@ class Quotas:
         allowed: Mapping[int, Mask] | None = None,
     ) -> Codes:
         """Take each cell's rows from `sample`, or else borrow the nearest and rewrite them."""
-        wanted = self.cells[
-            rng.permutation(np.repeat(np.arange(len(self.cells)), self.counts(rows, rng)))
-        ]
-        batch = max(rows, _SMALLEST_BATCH)
+        cells = rng.permutation(np.repeat(np.arange(len(self.cells)), self.counts(rows, rng)))
+        wanted, batch = self.cells[cells], max(rows, _SMALLEST_BATCH)
         pool = sample(batch, rng)
         codes, vacant = empty_codes(rows, pool.shape[1]), np.arange(rows)
         for attempt, axes in enumerate(self._axes_to_match()):
             if not len(vacant):
                 break
-            if 0 < attempt < _BATCHES:
-                pool = np.concatenate([pool, sample(batch, rng)])
+            if attempt < _BATCHES:
+                pool = sample(batch, rng) if attempt else pool
+                offered, unused = bands_of(self.columns, pool), np.arange(batch)
             places, donors = _pair(
                 self._domain.cell_of(wanted[vacant], axes),
-                self._domain.cell_of(bands_of(self.columns, pool), axes),
+                self._domain.cell_of(offered, axes)[unused],
             )
-            codes[vacant[places]] = pool[donors]
-            vacant, pool = np.delete(vacant, places), np.delete(pool, donors, axis=0)
+            codes[vacant[places]] = pool[unused[donors]]
+            vacant, unused = np.delete(vacant, places), np.delete(unused, donors)
         for recoding, bands in zip(self.columns, wanted.T, strict=True):
             _rewrite(codes, recoding, bands, (allowed or {}).get(recoding.column), rng)
         return codes
@@ -105,7 +105,7 @@ class Quotas:
         sums = [self._domain.cell_of(self.cells, margin) for margin in self.margins]
 
         def errors() -> Iterator[Floats]:
-            return (np.bincount(cell, counts - exact) for cell in sums)
+            return (sums_by(cell, counts - exact) for cell in sums)
 
         def excess() -> Floats:
             return np.sum([e[cell] for e, cell in zip(errors(), sums, strict=True)], axis=0)
@@ -125,7 +125,9 @@ class Quotas:
 
 def _pair(wanted: Ints, offered: Ints) -> tuple[Ints, Ints]:
     """Return the positions of as many one-to-one pairs of equal keys as there are."""
-    places, donors = np.argsort(wanted, kind="stable"), np.argsort(offered, kind="stable")
+    # NumPy sorts narrow integers in linear time.
+    narrow = np.min_scalar_type(max(wanted.max(), offered.max()))
+    places, donors = (np.argsort(keys.astype(narrow), kind="stable") for keys in (wanted, offered))
     wanted, offered = wanted[places], offered[donors]
     rank = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
     turn = np.searchsorted(offered, wanted) + rank

@@ -7,7 +7,7 @@ import numpy as np
 from sherwood.arrays import Codes, Floats
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.generators.bayes_net import Ladder
-from sherwood.generators.counts import conditional, summed_to
+from sherwood.generators.counts import conditional, summed_to, sums_by
 from sherwood.generators.quotas import Quotas, Sampler, bands_domain, bands_of
 
 _ROWS_FROM_MODEL = 50_000
@@ -30,13 +30,13 @@ def reconciled(
     keys = domain.cell_of(every, range(len(columns)))
     _, firsts, combination = np.unique(keys, return_index=True, return_inverse=True)
     trust = np.where(np.arange(len(every)) < len(seen), 1, _WEIGHT_FROM_COUNTS)
-    cells, weights = every[firsts], np.bincount(combination, trust)
+    cells, weights = every[firsts], sums_by(combination, trust)
 
     sums = [domain.cell_of(cells, margin).astype(np.intp) for margin in tables]
     for _ in range(_RAKING_STEPS if len(tables) > 1 else 1):
         # The mean of the ratios settles on a compromise where noise makes the tables disagree.
         ratios = [
-            (table.ravel() / np.bincount(cell, weights, table.size).clip(1e-100))[cell]
+            (table.ravel() / sums_by(cell, weights, table.size).clip(1e-100))[cell]
             for table, cell in zip(tables.values(), sums, strict=True)
         ]
         weights *= np.mean(ratios, axis=0)
