@@ -111,6 +111,16 @@ def test_a_table_too_small_to_prove_harm_does_not_pass_for_that():
     assert bench.judge()["recommendation"]["source"] is None
 
 
+def test_a_table_too_small_to_judge_gets_no_recommendation():
+    advice = Bench(halves([4, 4])).add().judge()["recommendation"]
+    assert advice["source"] is None
+    assert "too few rows to judge size-error, accuracy-drop and recall-drop" in advice["text"]
+
+
+def test_many_small_classes_can_still_earn_a_recommendation():
+    assert Bench(np.full((2, 20), 25)).add().judge()["recommendation"]["source"] == "gen"
+
+
 def test_a_small_groups_doubtful_harm_is_named_in_the_recommendation():
     advice = Bench(halves([8000, 6])).add(halves([8004, 2])).judge()["recommendation"]
     assert advice["source"] == "gen"

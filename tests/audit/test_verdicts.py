@@ -91,6 +91,14 @@ def test_200_faithful_resamples_raise_false_alarms_below_the_stated_rate(shape, 
     assert raised <= 200 * summary["false_alarm_rate"]
 
 
+@pytest.mark.parametrize("rows", [1, 5, 30])
+def test_tiny_files_drawn_from_the_real_rows_stay_under_the_stated_rate(rows):
+    rng, bench = np.random.default_rng(0), bench_of(halves([5000, 3000, 1500, 500]))
+    tables = rng.multinomial(rows, bench.counts.ravel() / 10_000, 60)
+    raised = [bool(alarms(bench.clear().add(table).judge(RULES))) for table in tables]
+    assert np.mean(raised) <= 0.05
+
+
 def test_the_interval_covers_the_truth_when_fits_vary_far_more_than_rows():
     rng, bench, covered = np.random.default_rng(2), bench_of(halves([80_000, 20_000])), 0
     for _ in range(200):

@@ -44,7 +44,14 @@ def test_a_damaged_summary_is_explained(folder, part):
 def test_the_terminal_summary_fits_80_columns_and_keeps_names_as_text(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     result = reports.audited()
-    finding = {"source": "x", "kind": "note", "detail": "", "epsilon": 1, "imbalance": None}
+    finding = {
+        "source": "x",
+        "kind": "note",
+        "detail": "",
+        "severity": 0,
+        "epsilon": 1,
+        "imbalance": None,
+    }
     summary = result.summary | {"findings": [finding | {"text": reports.NAMES[3]}]}
     print_summary(type(result)(result.results, summary))
     printed = capsys.readouterr().out

@@ -56,5 +56,5 @@ def audited():
 @cache
 def compared():
     real = table()
-    files = {"<s>lost": real[real[GROUP] != SCRIPT], "one class": real.assign(y="no")}
+    files = {"<s>lost": real[real[GROUP] != SCRIPT], "constructor": real.assign(y="no")}
     return quietly(sherwood.compare, real, files, groups=[[GROUP]], fail_on="size-error>0.5")

@@ -71,6 +71,7 @@ def _table(console: Console, view: Overview, imbalance: float | None) -> None:
         console.print(_text(source, "bold"))
         for card in cards:
             words = [view.verdict(card, grouping)["verdict"] for grouping in groupings]
+            words = words if card["models"] else [""] * len(words)
             console.print(
                 line(
                     f"  {wording.epsilon_label(card['epsilon'])}" if private else "",

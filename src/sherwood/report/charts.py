@@ -145,9 +145,12 @@ class Charts:
         looks = {source: look for source, look in self._looks.items() if source in shown}
         return {
             channel: {
-                "field": "source",
+                "field": "series",
                 "type": "nominal",
-                "scale": {"domain": list(looks), "range": [look[part] for look in looks.values()]},
+                "scale": {
+                    "domain": [f"{source} " for source in looks],
+                    "range": [look[part] for look in looks.values()],
+                },
                 "legend": {"symbolStrokeWidth": 0, "symbolOpacity": 1},
             }
             for part, channel in enumerate(("color", "shape"))
@@ -166,10 +169,10 @@ def _quantity(field: str, scale: Scale) -> Spec:
 
 def _dodge(points: pd.DataFrame) -> Spec:
     """Set sources a little apart, so that no interval hides another."""
-    sources = list(points["source"].unique())
+    sources = [f"{source} " for source in points["source"].unique()]
     reach = min(4 * (len(sources) - 1), 12)
     scale = {"type": "point", "domain": sources, "range": [-reach, reach], "padding": 0}
-    return {"field": "source", "type": "nominal", "scale": scale}
+    return {"field": "series", "type": "nominal", "scale": scale}
 
 
 def _intervals(shared: Spec, channel: str, axis: Spec, points: pd.DataFrame) -> list[Spec]:
@@ -204,10 +207,9 @@ def _panels(points: pd.DataFrame, layers: list[Spec], y_axes: str) -> Spec:
     columns = min(panels, 3 if panels in (5, 6, 9) else _MOST_COLUMNS)
     header = {"labelLimit": 230, "labelAnchor": "start", "labelPadding": 4}
     return _base(points) | {
-        # Vega keeps panels in a JavaScript object, where a group named "constructor" is taken for
-        # a built-in. So a heading gains a space, and panels are sorted by number and not by name.
         "transform": [
-            {"calculate": f"datum.{field} + ' '", "as": "heading"},
+            _padded("source", "series"),
+            _padded(field, "heading"),
             {"window": [{"op": "row_number", "as": "position"}]},
         ],
         "facet": {
@@ -224,11 +226,17 @@ def _panels(points: pd.DataFrame, layers: list[Spec], y_axes: str) -> Spec:
     }
 
 
+def _padded(field: str, name: str) -> Spec:
+    """Add a space to a name, or Vega takes one such as "constructor" for a JavaScript built-in."""
+    return {"calculate": f"datum.{field} + ' '", "as": name}
+
+
 def _base(points: pd.DataFrame) -> Spec:
     numbers = dict.fromkeys(points.select_dtypes("number"), "number")
     # As CSV, the points take a third of the room that JSON would.
     values = points.to_csv(index=False, float_format="%.6g", lineterminator="\n")
     return {
         "data": {"values": values, "format": {"type": "csv", "parse": numbers}},
+        "transform": [_padded("source", "series")],
         "config": _CONFIG,
     }

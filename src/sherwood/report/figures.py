@@ -89,9 +89,8 @@ class _Drawing:
                 else points["imbalance"] == imbalance
             ]
             for grouping in scene["groupings"]:
-                if grouping != self._target:
-                    figures = self._grouping(here[here["grouping"] == grouping], grouping)
-                    yield Section(imbalance=imbalance, grouping=grouping, figures=list(figures))
+                figures = self._grouping(here[here["grouping"] == grouping], grouping)
+                yield Section(imbalance=imbalance, grouping=grouping, figures=list(figures))
             yield Section(imbalance=imbalance, grouping=None, figures=list(self._fidelity()))
 
     def _grouping(self, points: pd.DataFrame, grouping: str) -> Iterator[Figure]:

@@ -46,10 +46,8 @@ def assess(evidence: Evidence, trial: Trial) -> Assessment:
     if not trial.fits:
         return assessment
     for grouping in evidence.groups:
-        if grouping == evidence.target:
-            continue
         assessment.changes.extend(score_drops(evidence, trial, grouping))
-        if trial.synthetic and grouping != EVERYONE and evidence.target not in grouping.split(","):
+        if trial.synthetic and grouping != EVERYONE:
             real = trial.scene.train_sizes[grouping]
             assessment.changes.append(
                 dependence_change(grouping, real, trial.sizes(grouping), trial.risk)
@@ -65,6 +63,6 @@ def _size_counts(
     by_class = [fit[:, 0] for fit in trial.sizes(EVERYONE)]
     yield evidence.target, evidence.classes, real[EVERYONE][0], by_class
     for grouping, names in evidence.groups.items():
-        if grouping not in (EVERYONE, evidence.target):
+        if grouping != EVERYONE:
             by_group = [fit.sum(axis=2) for fit in trial.sizes(grouping)]
             yield grouping, names, real[grouping].sum(axis=1), by_group

@@ -64,7 +64,10 @@ def _shuffled_information(groups: tuple[int, ...], classes: tuple[int, ...]) -> 
 def _measure(tables: Ints) -> tuple[float, float, float]:
     """Return the tables' mean information, its bias, and the variance of one table's."""
     information, variance = _information(tables)
-    return float(information.mean()), chance_information(tables[0]), float(variance.mean())
+    bias = chance_information(tables[0])
+    # A few rows can line up perfectly and show no variance, so that of shuffled rows is added:
+    # twice their information times their number is about chi-squared.
+    return float(information.mean()), bias, float(variance.mean() + bias / tables[0].sum())
 
 
 def _information(tables: Ints) -> tuple[Floats, Floats]:

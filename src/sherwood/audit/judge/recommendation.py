@@ -144,11 +144,18 @@ def _refusal(settings: list[Card], limits: Limits, target: str, *, files: bool) 
 
 
 def _faults(card: Card, limits: Limits, target: str) -> list[str]:
-    return [
-        wording.sentence(wording.brief_statement(worst, target))
-        for measure, limit in limits.items()
-        if (worst := card["worst"][measure]) and worst["harm"] > limit
-    ]
+    faults, unjudged = [], []
+    for measure in card["broken"]:
+        worst = card["worst"][measure]
+        if worst is None:
+            unjudged.append(measure)
+        elif worst["harm"] > limits[measure]:
+            faults.append(wording.brief_statement(worst, target))
+        else:
+            faults.append(f"too many single fits are over the limit on {measure}")
+    if unjudged:
+        faults.append(f"there are too few rows to judge {wording.joined(unjudged)}")
+    return list(map(wording.sentence, faults))
 
 
 def _fits_within(card: Card) -> str:

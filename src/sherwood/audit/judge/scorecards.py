@@ -8,7 +8,7 @@ import numpy as np
 from sherwood.arrays import Floats, Mask
 from sherwood.audit.evidence import EVERYONE
 from sherwood.audit.judge.assessment import Assessment
-from sherwood.audit.judge.changes import MEASURES, Changes, worst_first
+from sherwood.audit.judge.changes import ACCURACY_DROP, MEASURES, Changes, worst_first
 from sherwood.audit.judge.criteria import Rule
 
 _FITS_NEEDED = 0.8
@@ -23,6 +23,7 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
     """
     trial = assessment.trial
     worst = {measure: _worst(assessment.of(measure), target) for measure in MEASURES}
+    too_small = bool(trial.fits) and worst[ACCURACY_DROP] is None
     within = np.ones(len(trial.fits), dtype=bool)
     broken, excused = [], []
     for rule in tolerances:
@@ -38,7 +39,11 @@ def scorecard(assessment: Assessment, tolerances: Sequence[Rule], target: str) -
                 (changes, cell, harm[cell]) for cell in np.flatnonzero(over & ~credible).tolist()
             ]
         within &= ~fit_breaks
-        if mean_breaks or (~fit_breaks).sum() < _FITS_NEEDED * len(within):
+        if (
+            (too_small and worst[rule.measure] is None)
+            or mean_breaks
+            or (~fit_breaks).sum() < _FITS_NEEDED * len(within)
+        ):
             broken.append(rule.measure)
     excused.sort(key=lambda each: -each[0].rows[each[1]])
     enough = within.sum() >= _FITS_NEEDED * (len(trial.fits) + trial.failed)

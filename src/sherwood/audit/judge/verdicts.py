@@ -68,7 +68,10 @@ def _gap_change(sizes: Changes, counts: Floats, risk: float) -> list[float]:
         return float(weights**2 @ of - (weights @ of) ** 2)
 
     def margin(weights: Floats) -> float:
-        from_rows = variance(weights, sizes.synthetic) / counts.sum()
+        # A small table can fall wholly in one group, and then shows no variance of its own.
+        from_rows = (
+            max(variance(weights, of) for of in (sizes.synthetic, sizes.real)) / counts.sum()
+        )
         from_rows += variance(real_weights, sizes.real) / sizes.rows.sum()
         return float(max(normal_margin(from_rows, risk), margin_over_fits(shares @ weights)))
 

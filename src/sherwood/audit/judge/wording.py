@@ -11,6 +11,7 @@ from sherwood.audit.judge.changes import DEPENDENCE_CHANGE, SIZE_ERROR
 
 Record = Mapping[str, Any]
 
+_LONGEST_VALUE = 80
 _PART_OF_GROUP = re.compile(r"((?:\\.|[^|\\])*)\|", re.DOTALL)
 """An intersection's name joins its parts with bars, and escapes a part's own with backslashes."""
 
@@ -58,7 +59,11 @@ def group_name(grouping: str, group: str) -> str:
 
 
 def _conditions(pairs: Iterable[tuple[str, str]]) -> str:
-    return ", ".join(f'{column} "{value}"' for column, value in pairs)
+    return ", ".join(f'{column} "{_shortened(value)}"' for column, value in pairs)
+
+
+def _shortened(value: str) -> str:
+    return value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}..."
 
 
 def subject(record: Record, target: str) -> str:
