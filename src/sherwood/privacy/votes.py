@@ -1,5 +1,6 @@
 """PATE: teachers that each see one fixed part of the rows, and vote on generated rows."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -33,22 +34,26 @@ class Ballot(NamedTuple):
     """The mean features of generated rows."""
     candidates: Array
     """The whitened features of the generated rows to vote on, one in each column."""
-    thresholds: Array
-    """One for each teacher."""
 
-    def votes(self, rows: Array, teacher: Array) -> Array:
-        """Return whether each teacher takes each candidate for real. Padding has teacher -1.
+    def likeness(self, rows: Array) -> Array:
+        """For each row and candidate, from -1 to 1: Fisher's discriminant, cut off at both ends."""
+        return jnp.clip((self.features.of(rows).T - self.typical) @ self.candidates, -1, 1)
 
-        A teacher is Fisher's linear discriminant between its own rows and generated ones.
-        """
-        teachers = len(self.thresholds)
-        gaps = jax.ops.segment_sum(self.features.of(rows).T - self.typical, teacher, teachers)
-        sizes = jax.ops.segment_sum(jnp.ones(len(teacher)), teacher, teachers)
-        return gaps @ self.candidates > (self.thresholds * jnp.sqrt(sizes))[:, None]
+
+def cast_votes(ballot: Ballot, par: Array, rows: Array, teacher: Array, teachers: int) -> Array:
+    """Return whether each teacher takes each candidate for real. Padding has teacher -1.
+
+    A teacher sets its own rows' mean likeness, or `par` if it has none, against its threshold.
+    The thresholds are spread evenly, which makes the count of votes linear in the likeness.
+    """
+    totals = jax.ops.segment_sum(ballot.likeness(rows), teacher, teachers)
+    sizes = jax.ops.segment_sum(jnp.ones((len(teacher), 1)), teacher, teachers)
+    thresholds = (2 * jnp.arange(teachers)[:, None] + 1) / teachers - 1
+    return jnp.where(sizes > 0, totals / jnp.maximum(sizes, 1), par) > thresholds
 
 
 class PrivateVotes:
-    """Spends what is left of the budget. The learner asks with a `Ballot`.
+    """Spends what is left of the budget. The learner asks with a `Ballot` and its par.
 
     Panels of `teachers` take turns, a step each. A row sits in one panel, so it pays for that
     panel's turns alone.
@@ -83,11 +88,14 @@ class PrivateVotes:
         panel, teacher = np.divmod(seats, self._teachers)
         members = split_by(panel, self.panels, np.arange(len(codes)))
         batches = Batches(np.ascontiguousarray(codes), teacher, members, self._teachers)
-        return run_steps(_VOTES, self._batch, batches, plan, private, learner, state)
+        return run_steps(
+            _votes_of(self._teachers), self._batch, batches, plan, private, learner, state
+        )
 
 
-def _exact_votes(ballot: Ballot, rows: Array, teacher: Array) -> Array:
-    return ballot.votes(rows, teacher).sum(axis=0, dtype=jnp.float32)
+@functools.cache
+def _votes_of(teachers: int) -> Query:
+    def count(question: tuple[Ballot, Array], rows: Array, teacher: Array) -> Array:
+        return cast_votes(*question, rows, teacher, teachers).sum(axis=0, dtype=jnp.float32)
 
-
-_VOTES = Query("votes", _exact_votes, laplace)
+    return Query("votes", count, laplace)

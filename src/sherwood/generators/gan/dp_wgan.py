@@ -41,11 +41,11 @@ class DpWgan(GanSettings):
 
     def fit(self, private: PrivateTable, context: FitContext) -> GanModel:
         domain = private.domain
-        forger = Forger.start(domain, self, private.rng)
         steps = self.steps or round(_STEPS / stretch(domain))
         gradients = PrivateGradients(private, batch=self.batch, steps=steps, most_noise=self.noise)
         updates, wanted = (math.ceil(n / self.critic_steps) for n in (gradients.plan.steps, steps))
         warn_if_starved(private, _LEAST_ROWS_TIMES_EPSILON, updates, wanted)
+        forger = Forger.start(domain, self, gradients.plan.steps, private.rng)
         size = fitting_width(self.critic_width, domain) * (sum(domain.sizes) + 2)
         weights = normal(private.rng, (size,), self.weight_clip / 2)
         state = _State(

@@ -15,7 +15,7 @@ from sherwood.generators.gan.model import LATENT_BOUND, Network
 from sherwood.generators.gan.settings import GanSettings, fitting_width, stretch
 from sherwood.privacy.compiled import Layout
 
-_AVERAGED_SHARE = 0.15
+_AVERAGED_SHARE = 0.1
 _CENTRE_RATE = 0.05
 # No momentum: it delays each player's answer to the other, and the game then orbits or collapses.
 _RMSPROP = optax.scale_by_rms(decay=0.99, eps=1e-8, eps_in_sqrt=False, bias_correction=True)
@@ -37,12 +37,15 @@ class Forger(NamedTuple):
     """The recent share of each code in generated rows."""
     layout: Layout
     rate: Any
+    planned_draws: Any
     seed: Any
     draws: Any = np.uint32(0)
     updates: Any = np.float32(0)
 
     @classmethod
-    def start(cls, domain: Domain, settings: GanSettings, rng: np.random.Generator) -> "Forger":
+    def start(
+        cls, domain: Domain, settings: GanSettings, steps: int, rng: np.random.Generator
+    ) -> "Forger":
         rate = np.float32(settings.rate * stretch(domain))
         codes, width = sum(domain.sizes), fitting_width(settings.width, domain)
         network = Network(
@@ -53,7 +56,8 @@ class Forger(NamedTuple):
         )
         even = np.repeat(1 / np.array(domain.sizes, np.float32), domain.sizes)
         seed = rng.integers(2**32, dtype=np.uint32)
-        return cls(network, network, first_moments(network), even, Layout.of(domain), rate, seed)
+        moments, layout = first_moments(network), Layout.of(domain)
+        return cls(network, network, moments, even, layout, rate, np.float32(steps), seed)
 
     def _uniform(self, purpose: int, shape: tuple[int, ...]) -> Array:
         """Hash counters to (0, 1), afresh after each draw. On a CPU, `jax.random` is far slower."""
@@ -79,7 +83,9 @@ class Forger(NamedTuple):
         pull = draw.chances * slope
         pull -= draw.chances * self._over_columns(jax.ops.segment_sum, pull, columns)
         (ascent,) = draw.to_weights(pull)
-        network, moments = rmsprop(self.network, ascent, self.moments, self.rate)
+        # The average of weights that still wander is a blander network, which shrinks small groups.
+        rate = self.rate * jnp.minimum(1, 0.05 + 2 * (1 - self.draws / self.planned_draws))
+        network, moments = rmsprop(self.network, ascent, self.moments, rate)
         weight = 1 / (1 + _AVERAGED_SHARE * self.updates)
         average: Any = optax.incremental_update(network, self.average, weight)
         return self._replace(

@@ -26,7 +26,9 @@ _STEPS = 1500
 _LEAST_ROWS_TIMES_EPSILON = 5000
 _ONSET = 0.5
 """How many deviations more alike than usual a row must be, to wake a hidden unit."""
-_RIDGE = 0.1
+_RIDGE = 0.3
+_REACH = 0.6
+"""Likeness is cut off this many deviations out. A near cut-off stands out of the noise."""
 _LARGEST_MARGIN = 0.1
 """As a share of the teachers. Laplace noise has long tails, so a huge margin is mostly noise."""
 
@@ -45,26 +47,16 @@ class PateGan(GanSettings):
 
     def fit(self, private: PrivateTable, context: FitContext) -> GanModel:
         domain, steps = private.domain, self.steps or _STEPS
-        forger = Forger.start(domain, self, private.rng)
         teachers = math.ceil(self.teachers / stretch(domain))
         votes = PrivateVotes(
             private, teachers=teachers, batch=self.batch, steps=steps, most_noise=self.noise
         )
         warn_if_starved(private, _LEAST_ROWS_TIMES_EPSILON, votes.plan.steps, steps)
+        forger = Forger.start(domain, self, votes.plan.steps, private.rng)
         blank = np.tile(forger.centre[:, None], self.batch)
-        thresholds = _thresholds(teachers, votes.plan.scale)
-        state = _State(forger, blank, blank[:, : self.batch // 2], thresholds)
-        later = votes.teach(_Game(len(domain), self.hard_labels), state)
-        return follow(state, later, votes.plan.steps, "real_vote_share", domain, context)
-
-
-def _thresholds(teachers: int, noise_scale: float) -> Any:
-    """Spread the teachers' thresholds evenly, so that the count of votes is linear in their scores.
-
-    A wide spread is fair to rare codes, whose scores are large. A narrow one stands out of noise.
-    """
-    reach = 0.4 + 2 / (1 + 50 * noise_scale / teachers)
-    return np.linspace(-reach, reach, teachers, dtype=np.float32)
+        state = _State(forger, blank, blank[:, : self.batch // 2])
+        later = votes.teach(_Game(len(domain), teachers, self.hard_labels), state)
+        return follow(state, later, votes.plan.steps, "vote_margin", domain, context)
 
 
 class _State(NamedTuple):
@@ -74,7 +66,6 @@ class _State(NamedTuple):
     """The last step's generated rows, which the teachers set against their own."""
     anchors: Any
     """Rows from the step before that. Each hidden unit measures likeness to one of them."""
-    thresholds: Any
     total: Any = np.float32(0)
 
 
@@ -84,14 +75,16 @@ class _Notes(NamedTuple):
     features: Features
     awake: Array
     whitened: Array
+    par: Array
 
 
 @dataclass(frozen=True)
 class _Game:
     columns: int
+    teachers: int
     hard_labels: bool
 
-    def ask(self, state: _State) -> tuple[Ballot, _Notes]:
+    def ask(self, state: _State) -> tuple[tuple[Ballot, Array], _Notes]:
         forger, draw = state.forger.draw(state.rivals.shape[1], self.columns)
         # Sharing a rare code makes two rows more alike than sharing a common one.
         weights = (state.anchors.T - forger.centre) * jax.lax.rsqrt(jnp.sqrt(forger.centre + 0.01))
@@ -101,12 +94,15 @@ class _Game:
         features, hidden = Features(scale * weights, bias), jax.nn.relu(scale * likeness + bias)
         whitened, spread = _whiten(hidden)
         typical = features.of(state.rivals).mean(axis=1)
-        ballot = Ballot(features, typical, whitened / spread, state.thresholds)
-        return ballot, _Notes(forger, draw, features, hidden > 0, whitened)
+        ballot = Ballot(features, typical, whitened / (spread * _REACH))
+        # The cut-off costs rows with rare codes votes, even if the generator is perfect. Labelling
+        # against the votes that generated rows would cast keeps that from shrinking small groups.
+        par = ballot.likeness(state.rivals).mean(axis=0)
+        return (ballot, par), _Notes(forger, draw, features, hidden > 0, whitened, par)
 
     def learn(self, state: _State, notes: _Notes, answer: Array) -> _State:
-        shares = answer / len(state.thresholds)
-        margins = shares - shares.mean()
+        shares = answer / self.teachers
+        margins = shares - (notes.par + 1) / 2
         if self.hard_labels:
             labels = jnp.sign(margins)
         else:
@@ -116,8 +112,8 @@ class _Game:
         slope = notes.features.weights.T @ (student[:, None] * notes.awake)
         forger = notes.forger.climb(notes.draw, slope, self.columns)
         anchors = state.rivals[:, : state.anchors.shape[1]]
-        total = state.total + shares.mean()
-        return _State(forger, notes.draw.rows, anchors, state.thresholds, total)
+        total = state.total + jnp.abs(margins).mean()
+        return _State(forger, notes.draw.rows, anchors, total)
 
 
 def _whiten(hidden: Array) -> tuple[Array, Array]:
