@@ -25,6 +25,11 @@ def adult():
     return table[:20_000], table[20_000:]
 
 
+def compare(train, files, test):
+    named = {"target": "income", "groups": ["sex", "race"]}
+    return sherwood.compare(train, files, test=test, fail_on=RULES, progress=False, **named)
+
+
 def reweighted(table, column, weights):
     chances = table[column].map(weights).fillna(1.0).astype(float)
     return table.sample(len(table), replace=True, weights=chances, random_state=0)
@@ -44,15 +49,7 @@ def planted(adult):
         "graduates": train.assign(income=train.income.mask(graduates, "<=50K")),
         "resample": reweighted(train, "sex", {}),
     }
-    return sherwood.compare(
-        train,
-        files,
-        test=test,
-        target="income",
-        groups=["sex", "race"],
-        fail_on=RULES,
-        progress=False,
-    ).summary
+    return compare(train, files, test).summary
 
 
 def of(records, source):
@@ -119,14 +116,6 @@ def test_200_resamples_with_their_own_classifiers_stay_under_the_stated_rate(adu
     monkeypatch.setattr(conduct, "judge", judge_each_file_alone)
     rng = np.random.default_rng(0)
     files = [train.sample(frac=1, replace=True, random_state=rng) for _ in range(200)]
-    result = sherwood.compare(
-        train,
-        files,
-        test=test,
-        target="income",
-        groups=["sex", "race"],
-        fail_on=RULES,
-        progress=False,
-    )
+    result = compare(train, files, test)
     assert len(raised) == 200
     assert np.mean(raised) <= result.summary["false_alarm_rate"]

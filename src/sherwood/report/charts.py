@@ -107,6 +107,7 @@ class Charts:
         if scale.own_axes:
             # One axis has to serve large groups and small ones.
             x["scale"]["type"] = "sqrt"
+            x["title"] += " (square-root scale)"
             x["axis"] |= {"values": [0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1], "labelOverlap": True}
             x["axis"].pop("tickCount")
         layers = [
