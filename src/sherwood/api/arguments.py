@@ -3,16 +3,14 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sherwood.errors import SettingsError
 from sherwood.files import PathLike
 from sherwood.schema.schema import Schema
 
-T = TypeVar("T")
 
-
-def several(choice: T | Iterable[T]) -> list[Any]:
+def several(choice: object) -> list[Any]:
     """Let one value stand for a list of one."""
     if isinstance(choice, Iterable) and not isinstance(choice, str):
         return list(choice)

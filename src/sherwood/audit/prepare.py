@@ -48,7 +48,7 @@ class Study:
         self.classifier_rows: Mask | None = None
         """Where not all of a scene's training rows, those that the real classifier may see."""
         train, test = self._split(real)
-        self.scenes = {
+        self.scenes: dict[float | None, Scene] = {
             share: self._scene(share, *self._imbalanced(train, test, share))
             for share in settings.imbalances
         } or {None: self._scene(None, train, test)}
@@ -96,13 +96,13 @@ class Study:
     def _imbalanced(self, train: Values, test: Values, share: float) -> tuple[Values, Values]:
         classes = self.classes.of(train)
         if (name := self.settings.minority_class) is not None:
-            sizes = np.bincount(classes, minlength=len(self.classes.labels))
-            quotas = resized(sizes, _position(self.classes, name, "class"), share, name)
+            by_class = np.bincount(classes, minlength=len(self.classes.labels))
+            quotas = resized(by_class, _position(self.classes, name, "class"), share, name)
             return train[take(classes, quotas, self._rng(1))], test
 
         partition = self.partitions[1]
         sizes = cross_count(partition.of(train), classes, self.shape(partition))
-        present = sizes.any(axis=0)
+        present = sizes.sum(axis=0) > 0
         minority = self._minority(partition, sizes, balanced(sizes, present))
         quotas = resized(balanced(sizes, present), minority, share, partition.labels[minority])
         test_sizes = cross_count(partition.of(test), self.classes.of(test), sizes.shape)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from sherwood.audit.outside import Outside
 from sherwood.classifiers.estimator import describe
 from sherwood.errors import SettingsError, require_whole_number
@@ -62,7 +64,7 @@ class AuditSettings:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **vars(self),
+            **{name: int(v) if isinstance(v, np.integer) else v for name, v in vars(self).items()},
             "groups": [",".join(columns) for columns in self.groupings],
             "protect": [",".join(columns) for columns in self.protect],
             "generators": list(self.generators),
