@@ -54,12 +54,7 @@ def plan_steps(
     """Find the least noise that pays for `steps` or, past `most_noise`, the steps that it buys."""
     if not budget.is_private:
         return Plan(steps, 0.0)
-    if not budget.delta > 0:
-        raise SettingsError(
-            "Delta is 0, but the GANs' accountant needs some. Use a small delta, such as 1e-05, "
-            "or the privbayes generator, which needs none."
-        )
-
+    require_delta(budget)
     orders = _orders(budget)
 
     @functools.cache
@@ -77,6 +72,14 @@ def plan_steps(
     lower = _SCALES[scale > _SCALES].tolist()
     rung = bisect_left(lower, True, key=lambda rung: affordable(steps, rung))
     return Plan(steps, [*lower, scale][rung])
+
+
+def require_delta(budget: Budget) -> None:
+    if budget.is_private and not budget.delta > 0:
+        raise SettingsError(
+            "Delta is 0, but the GANs' accountant needs some. Use a small delta, such as 1e-05, "
+            "or the privbayes generator, which needs none."
+        )
 
 
 def _orders(budget: Budget) -> list[float]:

@@ -7,20 +7,19 @@ import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, cast
-from weakref import WeakValueDictionary
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental import io_callback
 from jax.typing import ArrayLike
+from numpy.typing import NDArray
 
 from sherwood.arrays import Codes, Ints
 from sherwood.encoding.domain import Domain
 from sherwood.privacy.accounting import Plan
-from sherwood.privacy.noise import NoiseSource, Tap
+from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.table import PrivateTable
 
 NOISE_NOTE = "floating-point noise from a cryptographic stream"
@@ -28,8 +27,6 @@ NOISE_NOTE = "floating-point noise from a cryptographic stream"
 _MOST_STEPS_AT_ONCE = 32
 _MOST_NUMBERS_AT_ONCE = 2_000_000
 _PIECE = 20_000
-
-_sources: WeakValueDictionary[int, NoiseSource] = WeakValueDictionary()
 
 
 class Layout(NamedTuple):
@@ -63,7 +60,7 @@ class Query:
     name: str
     exact: Callable[[Any, Array, Array], Array]
     """Given (question, one-hot rows, their tags), returns a flat array. Padding has tag -1."""
-    draw: Callable[[NoiseSource, int], ArrayLike]
+    draw: Callable[[NoiseSource, int], NDArray[np.float32]]
     """Makes noise of scale 1."""
 
 
@@ -107,18 +104,23 @@ def run_steps(
     noise, layout = private._noise, Layout.of(private.domain)
     numbers = answers + batches.room * len(private.domain)
     length = int(np.clip(_MOST_NUMBERS_AT_ONCE // numbers, 1, _MOST_STEPS_AT_ONCE))
-    # The loop finds its tap by address, so that one compilation serves every tap.
-    address = None if noise.tap is None else np.array([id(noise)], np.uint64).view(np.uint32)
-    _sources[id(noise)] = noise
     for start in range(0, plan.steps, length):
         count = min(length, plan.steps - start)
         draws = np.zeros((length, answers), dtype=np.float32)
         if plan.scale:
             # Pieces that fit in the processor's cache are several times quicker to draw.
             for piece in np.array_split(draws[:count].ravel(), 1 + count * answers // _PIECE):
-                piece[:] = query.draw(noise, len(piece))
-        secrets = (*batches.padded(range(start, start + length)), draws)
-        state = _run_block(query, learner, state, layout, secrets, plan.scale, count, address)
+                piece[:] = plan.scale * query.draw(noise, len(piece))
+        rows = batches.padded(range(start, start + length))
+        run = functools.partial(_run_block, query, learner, layout, *rows)
+        if noise.tap is None:
+            state, _ = run(draws, 1.0, 0, count, state)
+        else:
+            # The same program runs each step twice: to show its answer, then on the tap's alone.
+            for index in range(count):
+                exact = np.array(run(draws, 1.0, index, index + 1, state)[1])
+                draws[index] = noise.tap(query.name, exact, plan.scale, exact + draws[index])
+                state, _ = jax.block_until_ready(run(draws, 0.0, index, index + 1, state))
         yield start + count, jax.block_until_ready(state)
 
 
@@ -129,26 +131,20 @@ def run_steps(
 def _run_block(
     query: Query,
     learner: Learner,
-    state: Any,
     layout: Layout,
-    secrets: tuple[Array, Array, Array],
-    scale: float,
-    count: int,
-    address: Array | None,
-) -> Any:
-    def step(index: Array, state: Any) -> Any:
-        codes, tags, draws = (secret[index] for secret in secrets)
-        question, notes = learner.ask(state)
-        exact = query.exact(question, layout.one_hot(codes), tags)
-        noisy = exact + scale * draws
-        if address is not None:
-            tap = functools.partial(_tap, query.name)
-            noisy = io_callback(tap, jax.typeof(noisy), address, exact, scale, noisy, ordered=True)
-        return learner.learn(state, notes, noisy)
+    codes: Array,
+    tags: Array,
+    draws: Array,
+    signal: float,
+    first: int,
+    stop: int,
+    state: Any,
+) -> tuple[Any, Array]:
+    """Return the learner's state, and the last exact answer, which only a tap may see."""
 
-    return jax.lax.fori_loop(0, count, step, state)
+    def step(index: Array, carried: tuple[Any, Array]) -> tuple[Any, Array]:
+        question, notes = learner.ask(carried[0])
+        exact = query.exact(question, layout.one_hot(codes[index]), tags[index])
+        return learner.learn(carried[0], notes, signal * exact + draws[index]), exact
 
-
-def _tap(name: str, address: Array, exact: Array, scale: Array, noisy: Array) -> ArrayLike:
-    tap = cast(Tap, _sources[np.asarray(address).view(np.uint64).item()].tap)
-    return np.asarray(tap(name, np.array(exact), float(scale), np.array(noisy)), dtype=np.float32)
+    return jax.lax.fori_loop(first, stop, step, (state, draws[0]))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from sherwood.privacy.accounting import SampledGaussian, plan_steps
+from sherwood.privacy.accounting import SampledGaussian, plan_steps, require_delta
 from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps
 from sherwood.privacy.draws import gaussian, poisson_batches
 from sherwood.privacy.table import ROW_COUNT_SHARE, PrivateTable
@@ -57,6 +57,7 @@ class PrivateGradients:
     def __init__(
         self, private: PrivateTable, *, batch: int, steps: int, most_noise: float | None
     ) -> None:
+        require_delta(private.remaining)
         rows = private.noisy_rows()
         # A count that noise has swamped could be far too low, and the batches then huge.
         rows = max(rows, round(3 / (ROW_COUNT_SHARE * private.remaining.epsilon)))

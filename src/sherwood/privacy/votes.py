@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps
+from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps, require_delta
 from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps
 from sherwood.privacy.draws import assign, laplace, split_by
 from sherwood.privacy.table import PrivateTable
@@ -68,6 +68,7 @@ class PrivateVotes:
         steps: int,
         most_noise: float | None,
     ) -> None:
+        require_delta(private.remaining)
         self._private, self._teachers, self._batch = private, teachers, batch
         self.panels = math.ceil(private.noisy_rows() / teachers)
         turns = math.ceil(steps / self.panels)

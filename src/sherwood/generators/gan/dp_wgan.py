@@ -41,7 +41,8 @@ class DpWgan(GanSettings):
 
     def fit(self, private: PrivateTable, context: FitContext) -> GanModel:
         domain = private.domain
-        steps = self.steps or round(_STEPS / stretch(domain))
+        usual_steps = round(_STEPS / stretch(domain))
+        steps = self.steps or usual_steps
         gradients = PrivateGradients(private, batch=self.batch, steps=steps, most_noise=self.noise)
         updates, wanted = (math.ceil(n / self.critic_steps) for n in (gradients.plan.steps, steps))
         warn_if_starved(private, _LEAST_ROWS_TIMES_EPSILON, updates, wanted)
