@@ -1,5 +1,6 @@
 """Where runs are made: on this machine's cores, or on a Dask cluster."""
 
+import os
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass
@@ -38,7 +39,9 @@ class Executor:
 
 def _on_cores(job: Job, runs: Sequence[Run], jobs: int) -> Generator[Outcome, None, None]:
     # joblib starts workers afresh, which JAX needs, and maps each large array into them once.
-    with joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes="100K"):
+    with joblib.parallel_config(
+        "loky", inner_max_num_threads=1, max_nbytes="100K", initializer=_use_one_xla_thread
+    ):
         parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
         try:
             yield from parallel(joblib.delayed(make_run)(job, run) for run in runs)
@@ -48,6 +51,10 @@ def _on_cores(job: Job, runs: Sequence[Run], jobs: int) -> Generator[Outcome, No
             ) from error
         finally:
             forget()
+
+
+def _use_one_xla_thread() -> None:
+    os.environ["PJRT_NPROC"] = "1"
 
 
 def _on_cluster(job: Job, runs: Sequence[Run], address: str) -> Generator[Outcome, None, None]:
