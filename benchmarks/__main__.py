@@ -4,11 +4,16 @@ import platform
 from pathlib import Path
 
 from benchmarks.audits import demo, workers
+from benchmarks.false_alarms import alarms
+from benchmarks.loops import loops
 from benchmarks.peers import peers
 from benchmarks.quality import cure, gans
 from benchmarks.scale import long, noise, wide
 
-SUITES = {suite.__name__: suite for suite in (peers, cure, gans, demo, workers, long, wide, noise)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (peers, cure, gans, demo, workers, long, wide, noise, loops, alarms)
+}
 
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks",

@@ -1,11 +1,13 @@
-"""How often faithful resamples of Adult raise an alarm: `python benchmarks/false_alarms.py`."""
+"""How often faithful resamples of Adult raise an alarm."""
 
+import argparse
 import warnings
 
 import numpy as np
 import pandas as pd
 
 import sherwood
+from benchmarks.tables import print_table
 from sherwood.api.demo import ADULT
 
 RESAMPLES = 200
@@ -15,14 +17,15 @@ GROUPS = ["sex", "race", "native-country", "age,sex,race"]
 RULES = ["size-error>0.5", "recall-drop>0.1", "accuracy-drop>0.05", "dependence-change>0.01"]
 
 
-def main() -> None:
+def alarms(options: argparse.Namespace) -> None:
+    """Count false alarms over 200 faithful resamples of Adult."""
     warnings.simplefilter("ignore", sherwood.SherwoodWarning)
     schema = sherwood.Schema.load(ADULT / "schema.json")
     adult = pd.read_csv(ADULT / "adult.data.gz", names=schema.names, skipinitialspace=True)
     rng = np.random.default_rng(0)
-    print(f"Of {RESAMPLES} resamples, those with\nreal rows  a verdict  a finding  a fired rule")
+    table = []
     for rows in TRAINING_ROWS:
-        alarms = np.zeros(3, dtype=int)
+        counts = np.zeros(3, dtype=int)
         for _ in range(RESAMPLES):
             result = sherwood.compare(
                 adult[:rows],
@@ -34,15 +37,13 @@ def main() -> None:
                 fail_on=RULES,
                 progress=False,
             )
-            alarms += [
+            counts += [
                 any(
                     each["verdict"] not in ("faithful", "inconclusive") for each in result.verdicts
                 ),
                 any(each["kind"] != "note" for each in result.summary["findings"]),
                 result.failed,
             ]
-        print(f"{rows:9,}  {alarms[0]:9}  {alarms[1]:9}  {alarms[2]:12}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        kinds = ("a verdict", "a finding", "a fired rule")
+        table.append({"real rows": rows, **dict(zip(kinds, counts, strict=True))})
+    print_table(f"Of {RESAMPLES} resamples, those with an alarm", table)

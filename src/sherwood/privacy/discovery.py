@@ -219,7 +219,9 @@ class _Search:
         if few and whole and may_be_codes(field) and (len(values) <= 2 or has_holes(values)):
             return Finding(categorical(field, [str(int(v)) for v in values], marks))
 
-        return self._bounded(type, spelling, whole, _Tally(values, sizes, rest, marks))
+        return self._bounded(
+            type, spelling, whole, _Tally(values, sizes.astype(float), rest, marks)
+        )
 
     def _bounded(
         self, type: NumericType, spelling: Spelling, whole: bool, tally: _Tally
@@ -232,7 +234,8 @@ class _Search:
             decimals = max([decimals, *self._probe.common_keys(decimals_of, 0.15)])
         spiky = sizes >= SPIKE_SHARE * (sizes.sum() + rest)
         spikes, others = values[spiky].tolist(), rest + sizes[~spiky].sum()
-        ends, cuts, note = values.tolist(), [], None
+        cuts: list[float] = []
+        ends, note = values.tolist(), None
         if rest and (found := find_bounds(self._probe, type, decimals, spikes, others)):
             low, high, cuts = found
             ends += [low, high]

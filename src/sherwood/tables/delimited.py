@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sherwood.errors import InputError
 from sherwood.limits import MOST_CELL_CHARACTERS, MOST_CELLS, MOST_COLUMNS, MOST_ROWS
@@ -96,7 +97,7 @@ def _head(path: Path, lines: Iterator[str]) -> list[str]:
     return head
 
 
-def _reader(lines: Iterator[str], separator: str, strict: bool = True) -> "csv._reader":
+def _reader(lines: Iterator[str], separator: str, strict: bool = True) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
