@@ -126,8 +126,8 @@ def test_the_number_of_threads_changes_nothing():
     script = """
 import hashlib
 from support.gans import *
-domain = Domain((8,) * 40, (0,) * 40)
-codes = np.random.default_rng(0).integers(8, size=(3000, 40), dtype=np.uint16)
+domain = Domain((4,) * 400, (0,) * 400)
+codes = np.random.default_rng(0).integers(4, size=(1000, 400), dtype=np.uint16)
 for name in ("dp-wgan", "pate-gan"):
     model = fit_quietly(name + ":steps=4", private_table(codes, domain=domain)[0])
     print(hashlib.sha256(repr(fingerprint(model)).encode()).hexdigest())
@@ -136,9 +136,9 @@ for name in ("dp-wgan", "pate-gan"):
         subprocess.check_output(
             [sys.executable, "-c", script],
             cwd=Path(__file__).parents[1],
-            env=os.environ | {"PJRT_NPROC": threads, "OPENBLAS_NUM_THREADS": threads},
+            env=os.environ | {"PJRT_NPROC": threads},
         ).split()
-        for threads in ("1", "4")
+        for threads in ("1", "2")
     ]
     assert len(digests[0]) == 2
     assert digests[0] == digests[1]

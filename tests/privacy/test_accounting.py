@@ -16,7 +16,7 @@ STEPS = [SampledGaussian(0.008), SampledGaussian(1.0), LaplaceCounts(64)]
 
 def epsilon_of(step, scale, count):
     """Price a run over far more orders than the product tries."""
-    orders = [1.25, 1.5, 1.75, 2.5, *np.unique(np.geomspace(2, 4000, 100).round())]
+    orders = np.unique(np.geomspace(2, 4000, 100).round()).tolist()
     return RdpAccountant(orders).compose(step.event(scale), count).get_epsilon(DELTA)
 
 

@@ -85,8 +85,7 @@ def require_delta(budget: Budget) -> None:
 def _orders(budget: Budget) -> list[float]:
     """The best order is under 2 ln(1/delta) / epsilon + 2, far past the defaults if that is small.
 
-    Any orders give a valid bound. Whole ones are much the quicker to price.
+    Any orders give a valid bound. Fractional ones are slow to price, and can fail to converge.
     """
     highest = min(2 * -math.log(budget.delta) / budget.epsilon + 8, _HIGHEST_ORDER)
-    whole = np.unique(np.geomspace(max(2, highest / 100), highest, 32).round()).tolist()
-    return [1.25, 1.5, 1.75, 2.5, *whole] if highest < 11 else whole
+    return np.unique(np.geomspace(max(2, highest / 100), highest, 32).round()).tolist()

@@ -27,6 +27,13 @@ NOISE_NOTE = "floating-point noise from a cryptographic stream"
 _MOST_STEPS_AT_ONCE = 32
 _MOST_NUMBERS_AT_ONCE = 2_000_000
 _PIECE = 20_000
+# XLA's CPU library adds up a reduction in an order that depends on the number of threads.
+_SAME_ON_ANY_CORES = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+
+
+def transposed(matrix: Array) -> Array:
+    """For the left of a product: folded into it, a transpose makes the sums vary with the cores."""
+    return jax.lax.optimization_barrier(matrix.T)
 
 
 class Layout(NamedTuple):
@@ -124,10 +131,7 @@ def run_steps(
         yield start + count, jax.block_until_ready(state)
 
 
-# Threads would split sums in an order that depends on the number of cores.
-@functools.partial(
-    jax.jit, static_argnums=(0, 1), compiler_options={"xla_cpu_multi_thread_eigen": False}
-)
+@functools.partial(jax.jit, static_argnums=(0, 1), compiler_options=_SAME_ON_ANY_CORES)
 def _run_block(
     query: Query,
     learner: Learner,

@@ -55,5 +55,6 @@ def split_by(part: Ints, parts: int, items: Ints) -> list[Ints]:
 
 def _uniform(noise: NoiseSource, count: int, kind: type = np.float64) -> NDArray[Any]:
     """In (0, 1]. Floats are dense near 0, which is where a logarithm makes the tail."""
-    low, high = noise.words(2 * count).reshape(2, count).astype(kind)
+    words: NDArray[Any] = noise.words(2 * count).astype(kind)
+    low, high = words[:count], words[count:]
     return (high + (low + 0.5) * 2.0**-32) * 2.0**-32

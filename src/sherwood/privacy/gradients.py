@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from sherwood.privacy.accounting import SampledGaussian, plan_steps, require_delta
-from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps
+from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps, transposed
 from sherwood.privacy.draws import gaussian, poisson_batches
 from sherwood.privacy.table import ROW_COUNT_SHARE, PrivateTable
 
@@ -30,10 +30,11 @@ class Critic(NamedTuple):
         bias, outer = self.weights[-2 * width :].reshape(2, width, 1)
         return self.weights[: -2 * width].reshape(width, -1), bias, outer
 
-    def score(self, rows: Array) -> Array:
+    def slope(self, rows: Array) -> Array:
+        """The gradient of each row's score in that row."""
         inner, bias, outer = self.layers()
         before = inner @ (rows - self.centre[:, None]) + bias
-        return (outer * jnp.where(before > 0, before, LEAK * before)).sum(axis=0)
+        return transposed(inner) @ (jnp.where(before > 0, 1.0, LEAK) * outer)
 
     def clipped_sum(self, rows: Array, present: Array | float) -> Array:
         """Sum the score's gradients, each clipped to norm CLIP, in units of CLIP.

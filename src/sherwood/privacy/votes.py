@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps, require_delta
-from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps
+from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps, transposed
 from sherwood.privacy.draws import assign, laplace, split_by
 from sherwood.privacy.table import PrivateTable
 
@@ -37,7 +37,9 @@ class Ballot(NamedTuple):
 
     def likeness(self, rows: Array) -> Array:
         """For each row and candidate, from -1 to 1: Fisher's discriminant, cut off at both ends."""
-        return jnp.clip((self.features.of(rows).T - self.typical) @ self.candidates, -1, 1)
+        return jnp.clip(
+            transposed(self.features.of(rows) - self.typical[:, None]) @ self.candidates, -1, 1
+        )
 
 
 def cast_votes(ballot: Ballot, par: Array, rows: Array, teacher: Array, teachers: int) -> Array:

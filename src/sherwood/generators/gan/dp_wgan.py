@@ -85,8 +85,7 @@ class _Game:
         critic = notes._replace(weights=jnp.clip(weights, -self.weight_clip, self.weight_clip))
 
         def climb() -> Forger:
-            slope = jax.grad(lambda rows: critic.score(rows).mean())(draw.rows)
-            return forger.climb(draw, slope, self.columns)
+            return forger.climb(draw, critic.slope(draw.rows) / self.batch, self.columns)
 
         if self.critic_steps == 1:
             climbed = climb()

@@ -13,7 +13,7 @@ from jax import Array
 from sherwood.encoding.domain import Domain
 from sherwood.generators.gan.model import LATENT_BOUND, Network
 from sherwood.generators.gan.settings import GanSettings, fitting_width, stretch
-from sherwood.privacy.compiled import Layout
+from sherwood.privacy.compiled import Layout, transposed
 
 _AVERAGED_SHARE = 0.1
 _CENTRE_RATE = 0.05
@@ -68,7 +68,7 @@ class Forger(NamedTuple):
     def draw(self, rows: int, columns: int) -> tuple["Forger", Draw]:
         """Sample one-hot rows. Soft ones would be told from real rows by their softness."""
         inputs = LATENT_BOUND * (2 * self._uniform(0, (self.network.inner.shape[1], rows)) - 1)
-        logits, to_weights = jax.vjp(lambda network: network.logits(inputs), self.network)
+        logits, to_weights = _with_way_back(self.network, inputs)
         odds = jnp.exp(logits)
         # Of exponential clocks with these rates, each rings first in proportion to its rate.
         speed = odds / -jnp.log(self._uniform(1, odds.shape))
@@ -82,7 +82,7 @@ class Forger(NamedTuple):
         """Step up a score that has this slope in the rows, as if they were their chances."""
         pull = draw.chances * slope
         pull -= draw.chances * self._over_columns(jax.ops.segment_sum, pull, columns)
-        (ascent,) = draw.to_weights(pull)
+        ascent = draw.to_weights(pull)
         # The average of weights that still wander is a blander network, which shrinks small groups.
         rate = self.rate * jnp.minimum(1, 0.05 + 2 * (1 - self.draws / self.planned_draws))
         network, moments = rmsprop(self.network, ascent, self.moments, rate)
@@ -95,6 +95,18 @@ class Forger(NamedTuple):
     def _over_columns(self, reduce: Callable[..., Array], lines: Array, columns: int) -> Array:
         column = self.layout.column
         return reduce(lines, column, columns, indices_are_sorted=True)[column]
+
+
+def _with_way_back(network: Network[Any], inputs: Array) -> tuple[Array, Callable[[Array], Any]]:
+    """As `jax.vjp` of the logits, with the one long sum in an order that is always the same."""
+    hidden, through_inner = jax.vjp(lambda network: network.hidden(inputs), network)
+    logits, through_outer = jax.vjp(lambda network: network.logits(hidden), network)
+
+    def to_weights(pull: Array) -> Network[Any]:
+        (inner,), (outer,) = through_inner(transposed(network.outer) @ pull), through_outer(pull)
+        return outer._replace(inner=inner.inner, inner_bias=inner.inner_bias)
+
+    return logits, to_weights
 
 
 def rmsprop(weights: Any, ascent: Any, moments: Any, rate: Array | float) -> tuple[Any, Any]:

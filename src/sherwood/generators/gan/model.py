@@ -13,9 +13,9 @@ from sherwood.generators.base import State
 
 LATENT_BOUND = math.sqrt(3)
 """The network's inputs are uniform within this bound, which gives them variance 1."""
-LOGIT_BOUND = 30.0
-"""Logits are held within this bound, so that a softmax needs no shift to stay finite."""
 
+# Within this bound a softmax needs no shift to stay finite.
+_LOGIT_BOUND = 30.0
 # With the hidden units centred, shares are learnt by the bias and dependence by the weights.
 # Otherwise every weight pushes on the shares at once, and they swing before dependence is learnt.
 _MEAN_ACTIVATION = 0.4
@@ -34,11 +34,13 @@ class Network(NamedTuple, Generic[Matrix]):
     outer: Matrix
     outer_bias: Matrix
 
-    def logits(self: "Network[Any]", inputs: Any) -> Any:
+    def hidden(self: "Network[Any]", inputs: Any) -> Any:
         before = self.inner @ inputs + self.inner_bias
-        hidden = before * (before > 0) - _MEAN_ACTIVATION
+        return before * (before > 0) - _MEAN_ACTIVATION
+
+    def logits(self: "Network[Any]", hidden: Any) -> Any:
         logits = self.outer @ hidden + _BIAS_GAIN * self.outer_bias
-        return logits.clip(-LOGIT_BOUND, LOGIT_BOUND)
+        return logits.clip(-_LOGIT_BOUND, _LOGIT_BOUND)
 
     def is_sound(self: "Network[Any]") -> bool:
         return all(bool((np.abs(layer) < _LARGEST_WEIGHT).all()) for layer in self)
@@ -64,8 +66,9 @@ class GanModel:
 
     def _fill(self, codes: Codes, rng: np.random.Generator) -> None:
         shape = (self.network.inner.shape[1], len(codes))
+        hidden = self.network.hidden(rng.uniform(-LATENT_BOUND, LATENT_BOUND, shape))
         # In double precision, the order in which threads add up is too slight to move a draw.
-        odds = np.exp(self.network.logits(rng.uniform(-LATENT_BOUND, LATENT_BOUND, shape)))
+        odds = np.exp(self.network.logits(hidden))
         for column, block in enumerate(np.split(odds, np.cumsum(self.domain.sizes)[:-1])):
             ladder = np.cumsum(block, axis=0)
             codes[:, column] = (ladder[:-1] <= rng.random(len(codes)) * ladder[-1]).sum(axis=0)

@@ -19,6 +19,7 @@ from sherwood.generators.gan.model import GanModel
 from sherwood.generators.gan.settings import GanSettings, stretch
 from sherwood.generators.gan.training import follow, warn_if_starved
 from sherwood.generators.settings import require_range
+from sherwood.privacy.compiled import transposed
 from sherwood.privacy.table import PrivateTable
 from sherwood.privacy.votes import Ballot, Features, PrivateVotes
 
@@ -87,7 +88,9 @@ class _Game:
     def ask(self, state: _State) -> tuple[tuple[Ballot, Array], _Notes]:
         forger, draw = state.forger.draw(state.rivals.shape[1], self.columns)
         # Sharing a rare code makes two rows more alike than sharing a common one.
-        weights = (state.anchors.T - forger.centre) * jax.lax.rsqrt(jnp.sqrt(forger.centre + 0.01))
+        weights = (transposed(state.anchors) - forger.centre) / jnp.sqrt(
+            jnp.sqrt(forger.centre + 0.01)
+        )
         likeness = weights @ draw.rows
         scale = 1 / (likeness.std(axis=1, keepdims=True) + 1e-3)
         bias = -scale * likeness.mean(axis=1, keepdims=True) - _ONSET
@@ -109,7 +112,7 @@ class _Game:
             labels = jnp.clip(margins / _LARGEST_MARGIN, -1, 1)
         # The student's last layer is the ridge regression of the labels on its hidden units.
         student = notes.whitened @ labels / len(labels)
-        slope = notes.features.weights.T @ (student[:, None] * notes.awake)
+        slope = transposed(notes.features.weights) @ (student[:, None] * notes.awake)
         forger = notes.forger.climb(notes.draw, slope, self.columns)
         anchors = state.rivals[:, : state.anchors.shape[1]]
         total = state.total + jnp.abs(margins).mean()
