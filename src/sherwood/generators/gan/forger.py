@@ -12,7 +12,7 @@ from jax import Array
 
 from sherwood.encoding.domain import Domain
 from sherwood.generators.gan.model import LATENT_BOUND, Network
-from sherwood.generators.gan.settings import GanSettings, fitting_width, stretch
+from sherwood.generators.gan.settings import GanSettings, fitting_width, stride
 from sherwood.privacy.compiled import Layout, transposed
 
 _AVERAGED_SHARE = 0.1
@@ -46,7 +46,7 @@ class Forger(NamedTuple):
     def start(
         cls, domain: Domain, settings: GanSettings, steps: int, rng: np.random.Generator
     ) -> "Forger":
-        rate = np.float32(settings.rate * stretch(domain))
+        rate = np.float32(settings.rate * stride(domain))
         codes, width = sum(domain.sizes), fitting_width(settings.width, domain)
         network = Network(
             normal(rng, (width, settings.inputs), settings.inputs**-0.5),

@@ -16,7 +16,7 @@ from jax import Array
 from sherwood.generators.base import FitContext
 from sherwood.generators.gan.forger import Draw, Forger
 from sherwood.generators.gan.model import GanModel
-from sherwood.generators.gan.settings import GanSettings, stretch
+from sherwood.generators.gan.settings import GanSettings, stretch, stride
 from sherwood.generators.gan.training import follow, warn_if_starved
 from sherwood.generators.settings import require_range
 from sherwood.privacy.compiled import transposed
@@ -47,7 +47,9 @@ class PateGan(GanSettings):
         require_range(self, "teachers", 2, 16_384)
 
     def fit(self, private: PrivateTable, context: FitContext) -> GanModel:
-        domain, steps = private.domain, self.steps or _STEPS
+        domain = private.domain
+        # A step teaches only as many numbers as it has votes, so a wide table needs more steps.
+        steps = self.steps or round(_STEPS * stride(domain))
         teachers = math.ceil(self.teachers / stretch(domain))
         votes = PrivateVotes(
             private, teachers=teachers, batch=self.batch, steps=steps, most_noise=self.noise

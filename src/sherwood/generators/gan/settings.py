@@ -9,6 +9,7 @@ from sherwood.generators.settings import require_range
 from sherwood.limits import MOST_BINS
 
 _NARROW_CODES = 200
+_COMMON_CODES = 50
 _MOST_CODES = 20_000
 _MOST_WEIGHTS_IN_LAYER = 200_000
 _NARROWEST_LAYER = 32
@@ -42,7 +43,7 @@ class GanSettings:
 
 
 def stretch(domain: Domain) -> float:
-    """A wide table's steps are slow, so it takes this many times fewer and longer ones."""
+    """A wide table's steps are slow, so it does this many times less in them."""
     codes = sum(domain.sizes)
     if codes > _MOST_CODES:
         raise SettingsError(
@@ -50,6 +51,11 @@ def stretch(domain: Domain) -> float:
             f"{_MOST_CODES:,}. Leave out the columns with the most, or use the privbayes generator."
         )
     return math.sqrt(max(1, codes / _NARROW_CODES))
+
+
+def stride(domain: Domain) -> float:
+    """It takes longer steps too, though not for a long tail of codes, whose slopes are noisy."""
+    return math.sqrt(max(1, sum(min(size, _COMMON_CODES) for size in domain.sizes) / _NARROW_CODES))
 
 
 def fitting_width(width: int, domain: Domain) -> int:
