@@ -30,7 +30,7 @@ TEXAS = {
 KAGGLE = (
     "id,chain,dept,category,company,brand,date,productsize,productmeasure,"
     "purchasequantity,purchaseamount"
-).split(",")
+)
 
 
 def load(name, folder, product="category"):
@@ -96,7 +96,7 @@ def test_texas_names_a_file_that_lacks_a_column(tmp_path):
 @pytest.fixture
 def transactions(tmp_path):
     rng = np.random.default_rng(0)
-    lines = pd.DataFrame(1, index=range(3000), columns=KAGGLE).assign(
+    lines = pd.DataFrame(1, index=range(3000), columns=KAGGLE.split(",")).assign(
         id=rng.geometric(0.01, 3000),
         category=rng.geometric(0.06, 3000),
         brand=rng.geometric(0.2, 3000),

@@ -133,6 +133,7 @@ def _by_size(plot: _Plot, rows: pd.DataFrame) -> Figure:
     rows = rows.dropna(subset="real").sort_values(["epsilon", "order"])
     is_size = plot.metric == "share"
     points = rows[["source", "rows"]].assign(
+        group=rows["unit"],
         panel=[f"epsilon {each:g}" if each < math.inf else "no DP" for each in rows["epsilon"]],
         value=rows["mean"] / rows["real"] if is_size else rows["mean"] - rows["real"],
     )
