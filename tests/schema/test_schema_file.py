@@ -7,7 +7,7 @@ from sherwood.errors import InputError
 from sherwood.schema.columns import Categorical, Numeric, Omitted, Spelling, Undeclared
 from sherwood.schema.schema import Schema
 
-SAMPLE = Path(__file__).with_name("version1.json")
+SAMPLE = Path(__file__).parents[1] / "samples" / "schema-1.json"
 
 
 def field(**entry):
