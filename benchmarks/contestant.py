@@ -7,6 +7,7 @@ output.csv and seconds.txt. Every tool is given the bounds and categories as pub
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,15 +20,16 @@ Fit = Callable[[], Callable[[], pd.DataFrame]]
 
 def sherwood(method: str, train: pd.DataFrame, folder: Path) -> Fit:
     from sherwood import fit
+    from sherwood.generators.registry import make_generator
 
-    generator, _, protected = method.partition("+")
-    focus = {"target": "income", "protect": "sex,race"} if protected else {}
+    # Every tool's imports are done before the clock starts. Compiling is timed.
+    make_generator(method)
+    if method in ("mst", "aim"):
+        import_module("sherwood.generators.estimation")
 
     def run() -> Callable[[], pd.DataFrame]:
         schema = folder / "schema.json"
-        model = fit(
-            train, epsilon=EPSILON, delta=DELTA, generator=generator, schema=schema, **focus
-        )
+        model = fit(train, epsilon=EPSILON, delta=DELTA, generator=method, schema=schema)
         return lambda: model.sample(len(train))
 
     return run
