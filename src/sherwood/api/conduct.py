@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from sherwood.api.progress import progress_bar
@@ -62,7 +63,8 @@ def conduct(
         summary = describe(study, evidence.outcomes, name, notes) | judge(evidence, criteria, hint)
         result = AuditResult(results_table(evidence), summary, destination.folder)
         if destination.folder is not None:
-            study.schema.save(destination.folder / SCHEMA)
+            # Even a declared schema has been trimmed to the rows by now, so it counts as a draft.
+            replace(study.schema, read_from_rows=True).save(destination.folder / SCHEMA)
             write_folder(destination.folder, result.results, summary)
             result.save_report(destination.folder / REPORT)
     return result
