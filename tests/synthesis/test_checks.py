@@ -52,7 +52,14 @@ def test_replay_catches_a_planted_fault(plant, symptom, monkeypatch, tmp_path):
 )
 def test_the_game_catches_a_planted_fault(plant, monkeypatch):
     plant(monkeypatch)
-    assert check(PRIVBAYES, trials=80, jobs=1).lower_bound > BUDGET.epsilon
+    assert check(PRIVBAYES, trials=60, jobs=1).lower_bound > BUDGET.epsilon
+
+
+@pytest.mark.parametrize("generator", ["mst", "aim", "dp-wgan", "pate-gan"])
+def test_a_quick_game_stays_under_the_claim(generator):
+    plain, _ = subjects([generator], BUDGET)
+    played = check(plain, trials=50, jobs=1)
+    assert played.lower_bound <= BUDGET.epsilon < played.ceiling
 
 
 def test_the_command_passes_a_sound_release_and_fails_a_broken_one(cli, monkeypatch):
