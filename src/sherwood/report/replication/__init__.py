@@ -10,7 +10,7 @@ from sherwood.paper.claims.verdicts import Finding
 from sherwood.paper.summary import Summary
 from sherwood.report.export import save_figures
 from sherwood.report.replication import tables
-from sherwood.report.replication.plots import plots
+from sherwood.report.replication.plots import DIGITS_FIGURE, plots
 
 PAGE, ASSETS = "replication.md", "replication"
 
@@ -33,10 +33,13 @@ def write_page(
     out: Path, summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]
 ) -> None:
     """Refresh the marked blocks of a page that is there, so that what was written around stays."""
-    figures = list(plots(summary))
-    save_figures(figures, out / ASSETS, "png")
-    contents = blocks(summary, cells, findings)
-    contents["plots"] = "\n\n".join(f"![{f.title}]({ASSETS}/{f.name}.png)" for f in figures)
+    links = []
+    for figure in plots(summary):
+        # Each inked pixel would be a shape of its own in an SVG.
+        image_format = "png" if figure.name == DIGITS_FIGURE else "svg"
+        save_figures([figure], out / ASSETS, image_format)
+        links.append(f"![{figure.title}]({ASSETS}/{figure.name}.{image_format})")
+    contents = blocks(summary, cells, findings) | {"plots": "\n\n".join(links)}
     sections = (f"## {title}\n\n{_block(name, '')}\n" for name, title in _HEADINGS.items())
     with explaining_failure(path := out / PAGE):
         page = path.read_text("utf-8") if path.exists() else "\n".join([_OPENING, *sections])

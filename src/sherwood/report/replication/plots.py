@@ -15,9 +15,10 @@ from sherwood.paper.digits import unpacked
 from sherwood.paper.grid import DATA_SETS, LEAST_SUBGROUP, SOURCES
 from sherwood.paper.loaders.mnist import DIGITS, SIDE
 from sherwood.paper.summary import Summary
-from sherwood.report.charts import Charts, Scale
+from sherwood.report.charts import Charts, Scale, Spec
 from sherwood.report.figures import Figure
 
+DIGITS_FIGURE = "s2-digits"
 _CHARTS = Charts(SOURCES)
 _SCALES = {
     "share": Scale("share of rows", from_zero=True, own_axes=True),
@@ -117,7 +118,7 @@ def _curves(plot: _Plot, rows: pd.DataFrame) -> Figure:
     )
     if plot.setting in ("S3", "S4"):
         spec["columns"] = int(points.groupby(rows["dataset"])["panel"].nunique().max())
-    return Figure(name=plot.name, title=plot.title, caption=_CURVES + panel, spec=spec)
+    return Figure(name=plot.name, title=plot.title, caption=_CURVES + panel, spec=_lean(spec))
 
 
 def _by_size(plot: _Plot, rows: pd.DataFrame) -> Figure:
@@ -142,7 +143,7 @@ def _by_size(plot: _Plot, rows: pd.DataFrame) -> Figure:
         name=f"{plot.name}-{dataset}",
         title=f"{plot.title}, {DATA_SETS[dataset].title}",
         caption=caption,
-        spec=_CHARTS.by_size(points, scale, ratio=is_size),
+        spec=_lean(_CHARTS.by_size(points, scale, ratio=is_size)),
     )
 
 
@@ -185,4 +186,9 @@ def _digits(audits: list[dict[str, Any]]) -> Figure:
         f"The first image given each label, by generator and epsilon, with {level:g} of the eights "
         "kept. A gap is a label that was never drawn."
     )
-    return Figure(name="s2-digits", title="S2: generated MNIST", caption=caption, spec=spec)
+    return Figure(name=DIGITS_FIGURE, title="S2: generated MNIST", caption=caption, spec=spec)
+
+
+def _lean(spec: Spec) -> Spec:
+    """Leave out each mark's description, which is half of an SVG and unread inside an image."""
+    return spec | {"config": spec["config"] | {"aria": False}}
