@@ -68,11 +68,11 @@ def test_counts_share_the_budget_between_their_tables():
     assert ledger.spent == Budget(0.5)
 
 
-def test_weights_widen_the_noise_of_a_selection():
+def test_a_selections_noise_is_twice_its_sensitivity_over_epsilon():
     private, _, calls = tapped(1)
     options = [Family(0, (1,)), Family(1, (0,))]
-    private.select(options, Score.DEPENDENCE, 0.5, step="pick", weights=np.array([1.0, 3.0]))
-    assert calls[0][1] == 2 * 4 * 3 / 0.5
+    private.select(options, Score.DEPENDENCE, 0.5, step="pick")
+    assert calls[0][1] == 2 * 4 / 0.5
 
 
 def test_nothing_is_read_past_the_budget():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sherwood.arrays import Codes, Floats, Ints, empty_codes
+from sherwood.arrays import Codes, Ints, empty_codes
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.errors import InputError
 from sherwood.limits import MOST_ROWS
@@ -85,26 +85,12 @@ class PrivateTable:
         ]
 
     def select(
-        self,
-        options: Sequence[Family],
-        score: Score,
-        epsilon: float,
-        *,
-        step: str,
-        weights: Floats | None = None,
-        penalties: Floats | None = None,
+        self, options: Sequence[Family], score: Score, epsilon: float, *, step: str
     ) -> Family:
-        """Pick a family with a high weight x (score - penalty). Both must be public."""
+        """Pick a family with a high score."""
         codes, granted = self._read(step, "permute-and-flip", Budget(epsilon))
-        scorer = Scorer(codes, self.domain, self._identities, self._cache)
-        scores = scorer.scores(options, score)
-        sensitivity = score.value
-        if penalties is not None:
-            scores -= penalties
-        if weights is not None:
-            scores *= weights
-            sensitivity *= float(np.abs(weights).max())
-        return options[self._noise.permute_and_flip(scores, 2 * sensitivity / granted.epsilon)]
+        scores = Scorer(codes, self.domain, self._identities, self._cache).scores(options, score)
+        return options[self._noise.permute_and_flip(scores, 2 * score.value / granted.epsilon)]
 
     def with_columns(self, recodings: Sequence[Recoding]) -> "PrivateTable":
         """Return a view with coarser copies of columns appended, on the same ledger."""
