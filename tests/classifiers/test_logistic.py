@@ -7,6 +7,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sherwood.classifiers.design import Design
 from sherwood.classifiers.estimator import Estimator, make_estimator
 from sherwood.classifiers.logistic import Logistic, PrivateLogistic
+from sherwood.classifiers.solver import sigmoid
 from sherwood.encoding.domain import Domain
 from sherwood.errors import SettingsError
 from sherwood.privacy.budget import Budget, Ledger
@@ -81,3 +82,11 @@ def test_a_classifier_that_needs_dense_input_gets_it():
 def test_anything_else_is_refused_with_an_example(name):
     with pytest.raises(SettingsError, match="RandomForestClassifier"):
         make_estimator(name)
+
+
+def test_the_sigmoid_is_exact_far_into_both_tails():
+    scores = np.array([[-1e4], [-50.0], [-1.0], [0.0], [39.0], [41.0], [1e4]])
+    for score in scores:
+        normaliser, chance = sigmoid(score)
+        assert normaliser == pytest.approx(np.logaddexp(0, score)[0], rel=1e-15, abs=1e-15)
+        assert chance == pytest.approx(special.expit(score), rel=1e-15)

@@ -103,3 +103,10 @@ def test_counts_match_a_loop(marginal):
     for row in codes:
         expected[tuple(row[list(marginal)])] += 1
     assert (domain.count(codes, marginal) == expected).all()
+
+
+@pytest.mark.parametrize("bins", [1, 32, 33, 200])
+def test_few_bins_and_many_are_both_equal_parts_of_the_range(bins):
+    coder = BinCodes(Numeric(name="x", minimum=0, maximum=1000, decimals=0), bins)
+    expected = [min(value * bins // 1000, bins - 1) for value in range(1001)]
+    assert coder.encode(np.arange(1001.0)).tolist() == expected

@@ -20,12 +20,17 @@ _MOST_ROUNDS = 100
 _CURVATURE_ROWS = 8192
 _MOST_CURVATURE_CELLS = 32_000_000
 _DENSE_ENOUGH = 0.05
+_CERTAIN_SCORE = 40.0
+"""Past this, a chance is 1 to the last digit, and the log-normaliser is the score itself."""
 
 
 def sigmoid(scores: Floats) -> tuple[float, Floats]:
     """Each column is a binary problem of its own."""
-    softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-    return softplus.sum(), np.exp(scores - softplus)
+    capped = np.minimum(scores, _CERTAIN_SCORE)
+    odds = np.exp(capped)
+    totals = odds + 1
+    odds /= totals
+    return np.log(totals, out=totals).sum() + np.subtract(scores, capped, out=capped).sum(), odds
 
 
 def softmax(scores: Floats) -> tuple[float, Floats]:

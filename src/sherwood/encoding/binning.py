@@ -12,6 +12,8 @@ from sherwood.arrays import Codes, Floats, Ints
 from sherwood.schema.columns import Categorical, Numeric
 
 _EXACT_INTEGERS = 2.0**53
+_FEW_BINS = 32
+"""Up to here, a pass over the rows for each bin beats a binary search's missed branches."""
 
 
 class CategoryCodes:
@@ -67,11 +69,19 @@ class BinCodes:
     def encode(self, values: Floats) -> Codes:
         gaps = np.isnan(values)
         ticks = self._grid.ticks(np.where(gaps, 0.0, values))
-        codes = np.searchsorted(self._starts, ticks, side="right") - 1
+        codes = self._bins_of(ticks)
         for index, spike in enumerate(self._spikes):
             codes[ticks == spike] = self.ordered + index
         codes[gaps] = self._gap
-        return codes.astype(np.uint16)
+        return codes
+
+    def _bins_of(self, ticks: Ints) -> Codes:
+        if self.ordered > _FEW_BINS:
+            return np.searchsorted(self._starts[1:], ticks, side="right").astype(np.uint16)
+        codes = np.zeros(len(ticks), dtype=np.uint16)
+        for start in self._starts[1:]:
+            codes += ticks >= start
+        return codes
 
     def decode(self, codes: Codes, rng: np.random.Generator) -> Floats:
         """Draw evenly from the values that have each code."""

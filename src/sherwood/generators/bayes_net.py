@@ -28,7 +28,8 @@ class Ladder:
         cells, span = starts.copy(), self._width
         while span > 1:
             half = span // 2
-            cells += half * (self._rungs[half - 1 :].take(cells) <= heights)
+            # No cell is out of range, and "wrap" skips the slow check.
+            cells += half * (self._rungs[half - 1 :].take(cells, mode="wrap") <= heights)
             span -= half
         return cells - starts
 

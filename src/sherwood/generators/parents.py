@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,20 +26,21 @@ class ParentSearch:
     """Leave out a set of parents if it would still fit with one more."""
     required: Marginal
     """Columns that must be among the parents of any column that has parents."""
+    _variants: dict[Marginal, dict[Marginal, int]] = field(default_factory=dict, init=False)
+    """For each set met so far, the ways to swap copies in, with their numbers of cells."""
 
     def options(self, families: Sequence[Family], rng: np.random.Generator) -> list[Family]:
         """List each unplaced column with each set of placed parents that fits."""
         columns = range(len(self.domain) - len(self.copies))
         children = sorted(set(columns) - {family.child for family in families})
         sources = {copy: column for column, copy in self.copies.items()}
-        parent_sets = sorted(
-            {
-                tuple(sorted(parents))
-                for whole in set(self._whole_sets(families, len(children), sources))
-                for parents in itertools.product(*({c, self.copies.get(c, c)} for c in whole))
-            }
-        )
-        cells = np.array([self.domain.cells(parents) for parents in parent_sets], dtype=float)
+        wholes = set(self._whole_sets(families, len(children), sources))
+        for whole in wholes - self._variants.keys():
+            ways = itertools.product(*({c, self.copies.get(c, c)} for c in whole))
+            self._variants[whole] = {tuple(sorted(way)): self.domain.cells(way) for way in ways}
+        cells_of = {way: size for whole in wholes for way, size in self._variants[whole].items()}
+        parent_sets = sorted(cells_of)
+        cells = np.array([cells_of[parents] for parents in parent_sets], dtype=float)
         room = np.maximum(self.most_cells / np.array(self.domain.shape(children)), 1)[:, None]
         fits = cells <= room
         if self.largest_only:
@@ -68,6 +69,6 @@ def _cells_if_grown(parent_sets: Sequence[Marginal], cells: Floats) -> Floats:
     grown = dict.fromkeys(parent_sets, math.inf)
     for parents, count in zip(parent_sets, cells.tolist(), strict=True):
         for smaller in itertools.combinations(parents, max(len(parents) - 1, 0)):
-            if smaller != parents and smaller in grown:
-                grown[smaller] = min(grown[smaller], count)
+            if parents and count < grown.get(smaller, 0):
+                grown[smaller] = count
     return np.fromiter(grown.values(), float)

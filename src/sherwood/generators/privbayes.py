@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sherwood.arrays import Floats
+from sherwood.arrays import Floats, Ints
 from sherwood.encoding.domain import Marginal
 from sherwood.generators.base import FitContext
 from sherwood.generators.bayes_net import BayesNet
@@ -58,8 +58,10 @@ class PrivBayes:
 
         marginals = _outermost([family.marginal for family in families])
         measured = private.measure(marginals, private.remaining.epsilon, step="Count the tables")
+        joints: Mapping[Marginal, Ints | Floats]
         if self.full_tables:
-            joints = {m.marginal: np.maximum(m.counts, 0.0) for m in measured}
+            # In place, since fresh memory for millions of cells costs more than the arithmetic.
+            joints = {m.marginal: np.maximum(m.counts, 0, out=m.counts) for m in measured}
         else:
             joints = consistent_tables(measured, dict(enumerate(coarse, width)))
 
@@ -92,9 +94,11 @@ class PrivBayes:
             context.progress(len(families) / (width + 1))
         return families
 
-    def _table(self, family: Family, joints: Mapping[Marginal, Floats]) -> Floats:
+    def _table(self, family: Family, joints: Mapping[Marginal, Ints | Floats]) -> Floats:
         marginal = next(m for m in joints if set(family.marginal) <= set(m))
-        counts = summed_to(joints[marginal], marginal, family.marginal)
+        counts = joints[marginal]
+        if marginal != family.marginal:
+            counts = summed_to(counts, marginal, family.marginal)
         counts = counts.reshape(-1, counts.shape[-1])
         fallback = np.ones(counts.shape[1]) if self.full_tables else counts.sum(axis=0)
         return conditional(counts, fallback)
