@@ -41,6 +41,9 @@ class Case:
             "pair distance": yardstick.pair_distance(self.train, synthetic),
             **self.score_predictions(said),
             "worst size error": yardstick.worst_size_error(self.train, synthetic, self.protect),
+            "worst share gap": yardstick.worst_share_gap(
+                self.train, synthetic, [self.target, self.minority[0]]
+            ),
         }
 
 

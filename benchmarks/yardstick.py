@@ -44,6 +44,15 @@ def predictions(
     return classifier.predict(encoder.transform(binned(test, like)))
 
 
+def worst_share_gap(real: pd.DataFrame, synthetic: pd.DataFrame, columns: list[str]) -> float:
+    """Return the largest gap between a value's real and synthetic shares, in any one column."""
+    real_shares, shares = (
+        pd.concat({name: table[name].fillna("?").value_counts(normalize=True) for name in columns})
+        for table in (real, synthetic)
+    )
+    return float(real_shares.sub(shares, fill_value=0).abs().max())
+
+
 def worst_size_error(
     real: pd.DataFrame, synthetic: pd.DataFrame, columns: list[str], least_rows: int = 100
 ) -> float:
