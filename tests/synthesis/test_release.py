@@ -70,7 +70,7 @@ def test_a_schema_silent_on_gaps_gives_real_gaps_and_no_others():
     silent = json.loads(re.sub(r', "required": true', "", json.dumps(SCHEMA)))
     table = clinic(6000)
     table.loc[:1199, "ward"] = None
-    for generator in ["privbayes"] * 3 + ["mst"]:
+    for generator in ["privbayes"] * 20 + ["mst"]:
         model = quick_fit(table, schema=sherwood.Schema.from_dict(silent), generator=generator)
         blanks = model.sample(20_000).isna().mean().to_dict()
         assert blanks == {"sex": 0, "age": 0, "stay": 0, "ward": pytest.approx(0.2, abs=0.03)}

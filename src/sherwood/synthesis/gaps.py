@@ -4,6 +4,8 @@ Such a column is modelled with gaps, so that no row is lost if it does have them
 reads the fitted model alone, and so costs no privacy.
 """
 
+import math
+
 import numpy as np
 
 from sherwood.arrays import Codes
@@ -12,7 +14,6 @@ from sherwood.errors import listed, warn
 from sherwood.generators.base import Model
 
 _CELLS_LOOKED_AT = 300_000
-_NOISE_IN_SCALES = 10
 _MOST_SHARE_FILLED = 0.05
 
 
@@ -25,7 +26,8 @@ def needless_gaps(
     if not assumed:
         return ()
     codes = model.sample(max(_CELLS_LOOKED_AT // len(columns), 5000), rng)
-    noise = min(_NOISE_IN_SCALES * len(columns) / epsilon / rows, _MOST_SHARE_FILLED)
+    # More budget buys larger tables with more empty cells, so false gaps fall only as a root.
+    noise = min(math.sqrt(len(columns) / epsilon / rows), _MOST_SHARE_FILLED)
     shares = {at: (codes[:, at] == codec.code_of(at, np.nan)).mean() for at in assumed}
     needless = tuple(at for at in assumed if shares[at] <= noise)
     if filled := [columns[at].name for at in needless if shares[at]]:
