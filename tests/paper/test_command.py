@@ -167,6 +167,15 @@ def test_redrawing_keeps_what_was_written_around_the_blocks(finished, tmp_path, 
     assert "| C16 |" in page and "stale" not in page
 
 
+def test_a_summary_of_version_1_is_redrawn(tmp_path, monkeypatch):
+    monkeypatch.setattr(replication, "save_figures", lambda *_: None)
+    shutil.copytree(DOCS.parent / "tests" / "samples" / "replication-1", tmp_path / "replication")
+    assert paper(tmp_path, "--redraw") == 0
+    page = (tmp_path / "replication.md").read_text()
+    assert "at the least epsilon: 1 of 1 (size ratio 2.09)" in page
+    assert "| Adult | S1 | 0.01, 0.1, 1, 10, 100, no DP | 10 | 10 |  | privbayes-paper |" in page
+
+
 def test_a_newer_summary_is_refused(tmp_path, capsys):
     (tmp_path / "replication").mkdir()
     (tmp_path / "replication" / "study.json").write_text(json.dumps({"format_version": 2}))
