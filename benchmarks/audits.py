@@ -42,14 +42,15 @@ def demo(options: argparse.Namespace) -> None:
 def workers(options: argparse.Namespace) -> None:
     """Run one long audit on one worker and on two."""
     long_audit = [*_S1, "--group", "sex,race", "--models", options.models]
-    rows, results = [], []
-    for jobs in (1, 2):
+    usages: dict[int, list[Usage]] = {1: [], 2: []}
+    results = []
+    # Taking turns shares any drift in the machine's speed between the two.
+    for jobs in list(usages) * min(options.repeats, _MOST_REPEATS):
         with tempfile.TemporaryDirectory() as folder:
-            usage = measure([*long_audit, "--jobs", jobs, "--out", folder])
+            usages[jobs].append(measure([*long_audit, "--jobs", jobs, "--out", folder]))
             results.append(pd.read_parquet(Path(folder) / "results.parquet"))
-        rows.append(
-            {**row(f"--jobs {jobs}", [usage]), "same results": results[0].equals(results[-1])}
-        )
+    same = all(results[0].equals(each) for each in results)
+    rows = [{**row(f"--jobs {jobs}", own), "same results": same} for jobs, own in usages.items()]
     print_table(f"S1 with {options.models} models", rows)
 
 
