@@ -65,7 +65,9 @@ def _table(console: Console, view: Overview, imbalance: float | None) -> None:
         return table
 
     private = view.summary["kind"] == "audit"
-    headings = map(_text, (*groupings, "accuracy", "tolerances"))
+    # The space lets a long heading wrap between its columns' names.
+    names = (grouping.replace(",", ", ") for grouping in groupings)
+    headings = map(_text, (*names, "accuracy", "tolerances"))
     console.print(line("  epsilon" if private else "", *headings), style="dim")
     for source, cards in view.cards_by_source(imbalance).items():
         console.print(_text(source, "bold"))
