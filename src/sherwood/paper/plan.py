@@ -17,12 +17,17 @@ from sherwood.paper.pixels import PixelLogistic
 AS_IT_COMES, SHARE, KEPT = "as-it-comes", "share", "kept"
 
 _SECONDS = {
-    "adult": (1.0, 7.0, 0.15),
-    "texas": (0.5, 7.0, 0.1),
-    "purchases": (3.0, 7.0, 0.5),
-    "mnist": (0.0, 20.0, 15.0),
+    "adult": (0.2, 3.2, 0.02),
+    "texas": (0.05, 2.2, 0.01),
+    "diabetes": (0.05, 2.2, 0.01),
+    "purchases": (7.0, 3.5, 5.0),
+    "retail": (2.0, 3.5, 0.1),
+    "mnist": (0.0, 18.0, 6.0),
 }
-"""On one core, roughly: a fit of PrivBayes, a fit of any other generator, and a classifier."""
+"""On one core, roughly: a fit of PrivBayes, a fit of any other generator, and a classifier.
+
+Texas's and Purchases' figures are guesses from their stand-ins and their sizes.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +94,7 @@ class Task:
 
     @property
     def seconds(self) -> float:
-        privbayes, other, classifier = _SECONDS[DATA_SETS[self.dataset].role]
+        privbayes, other, classifier = _SECONDS[self.dataset]
         fit = privbayes if self.source.startswith("privbayes") else other
         return self.fits * (
             fit * len(self.settings.generators) + classifier * self.settings.samples
