@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -9,9 +10,9 @@ from support.tables import privately, saved, visits, written
 
 from sherwood.errors import FitError, SettingsError, collected_warnings
 from sherwood.privacy.budget import Budget, Ledger
-from sherwood.privacy.discovery_probe import Probe
+from sherwood.privacy.discovery_probe import Probe, count_misfits
 from sherwood.privacy.noise import SeededNoise
-from sherwood.schema.columns import Categorical, Omitted, Spelling
+from sherwood.schema.columns import Categorical, Numeric, Omitted, Spelling
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.intake import discovery_for_audit, load_tables, to_frame
 from sherwood.tables.text import TextColumn, as_texts
@@ -195,3 +196,28 @@ def test_an_audit_discovers_what_a_release_would_and_maps_it_back():
     assert restored.ward.isna().tolist() == [True] * 60 + [False] * 5_940
     assert restored.ward[60:].tolist() == frame.ward[60:].tolist()
     assert (restored.cost == frame.cost).mean() > 0.95
+
+
+def test_a_row_that_strays_from_several_declared_columns_moves_the_misfits_by_one():
+    columns = [
+        Categorical(name="ward", categories=("North",)),
+        Numeric(name="age", minimum=0, maximum=100, decimals=0),
+        Numeric(name="weight", minimum=0, maximum=100, decimals=0, missing=("",)),
+    ]
+
+    def misfits(rows):
+        cells = [
+            TextColumn.of([as_texts(list(texts)).dictionary_encode()])
+            for texts in zip(*rows, strict=True)
+        ]
+        (noise, tape), ledger = taped(), Ledger(Budget(1.0))
+        count_misfits(list(zip(columns, cells, strict=True)), ledger, noise)
+        ((_, exact, scale, _),) = tape
+        assert 1 / scale == pytest.approx(ledger.spent.epsilon)
+        return exact
+
+    rows = [("North", "40", "70"), ("South", "999", "70")]
+    numbers = ["40", "999", "old", ""]
+    for row in itertools.product(["North", "South", ""], numbers, numbers):
+        fits = row in [("North", "40", "40"), ("North", "40", "")]
+        assert distance(misfits(rows), misfits([*rows, row])) == (0 if fits else 1)
