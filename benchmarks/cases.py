@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks import yardstick
 from sherwood import Schema
 from sherwood.api.demo import ADULT
-from sherwood.synthesis.intake import load_tables, to_frame
+from sherwood.intake import load_tables, to_frame
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def sherwood(method: str, train: pd.DataFrame, folder: Path) -> Fit:
     # Every tool's imports are done before the clock starts. Compiling is timed.
     make_generator(method)
     if method in ("mst", "aim"):
-        import_module("sherwood.generators.estimation")
+        import_module("sherwood.models.estimation")
 
     def run() -> Callable[[], pd.DataFrame]:
         schema = folder / "schema.json"

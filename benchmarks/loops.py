@@ -13,12 +13,12 @@ from sherwood.classifiers.design import Design
 from sherwood.classifiers.solver import sigmoid
 from sherwood.encoding.codec import Codec
 from sherwood.generators.base import FitContext
-from sherwood.generators.bayes_net import Ladder
 from sherwood.generators.registry import make_generator
+from sherwood.intake import load_tables
+from sherwood.models.network import Ladder
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.table import PrivateTable
-from sherwood.synthesis.intake import load_tables
 
 
 def loops(options: argparse.Namespace) -> None:

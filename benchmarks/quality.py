@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.cases import Case, adult, published
 from benchmarks.tables import mean_of, print_table
 from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
+from sherwood.intake import load_tables, to_frame
 from sherwood.privacy.budget import DEFAULT_DELTA, Budget, Ledger
 from sherwood.privacy.noise import SecretNoise, SeededNoise
-from sherwood.synthesis.intake import load_tables, to_frame
 from sherwood.synthesis.recipe import Recipe
 
 

@@ -16,9 +16,9 @@ from benchmarks.process import measure
 from benchmarks.tables import print_table, spread
 from sherwood.api.demo import ADULT
 from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
+from sherwood.intake import load_tables
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import NoiseSource, SecretNoise, SeededNoise
-from sherwood.synthesis.intake import load_tables
 from sherwood.synthesis.recipe import Recipe
 
 

@@ -15,6 +15,9 @@ Values: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.uint16]
 """A coded table, rows by columns, each cell below its column's size in a `Domain`."""
 
+State: TypeAlias = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+"""Part of a model file, as JSON and named arrays. It may hold only what DP released."""
+
 
 def empty_codes(rows: int, columns: int) -> Codes:
     """Allocate column by column, since counting and sampling both walk down columns."""

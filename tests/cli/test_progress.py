@@ -1,4 +1,4 @@
-from sherwood.api import progress
+import sherwood.progress as progress
 
 
 def test_a_log_gets_an_early_estimate_that_leaves_out_the_start_up(monkeypatch, capsys):

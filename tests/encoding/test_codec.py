@@ -8,9 +8,9 @@ from sherwood.encoding.bands import Bands
 from sherwood.encoding.binning import BinCodes
 from sherwood.encoding.codec import Codec
 from sherwood.encoding.domain import Domain
+from sherwood.intake import load_tables
 from sherwood.schema.columns import Categorical, Numeric
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import load_tables
 from sherwood.tables.cells import parse, spell
 
 CELLS = [

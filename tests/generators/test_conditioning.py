@@ -9,11 +9,11 @@ from support.marginals import CHAIN, categories, chain, distance, fit, focus_on,
 from sherwood.encoding.domain import Recoding
 from sherwood.errors import SettingsError, SherwoodWarning
 from sherwood.generators import conditioning
-from sherwood.generators.bayes_net import BayesNet
 from sherwood.generators.conditioning import sample_where
-from sherwood.generators.privbayes import DEFAULT
-from sherwood.generators.protect import Protected
-from sherwood.generators.protected_model import ProtectedModel
+from sherwood.generators.marginal.privbayes import DEFAULT
+from sherwood.generators.protection.protect import Protected
+from sherwood.generators.protection.protected_model import ProtectedModel
+from sherwood.models.network import BayesNet
 from sherwood.privacy.scores import Family
 
 DOMAIN = categories(2, 3, 4, 2)

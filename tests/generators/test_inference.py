@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from support.marginals import categories, joint_of, rng
 
-from sherwood.generators.bayes_net import BayesNet, Ladder
-from sherwood.generators.counts import consistent_tables, project_to_total, summed_to
-from sherwood.generators.elimination import Elimination
-from sherwood.generators.junction import JunctionTree
-from sherwood.generators.merging import merge_rare
+from sherwood.generators.marginal.merging import merge_rare
+from sherwood.models.counts import consistent_tables, project_to_total, summed_to
+from sherwood.models.elimination import Elimination
+from sherwood.models.junction import JunctionTree
+from sherwood.models.network import BayesNet, Ladder
 from sherwood.privacy.table import Measurement
 
 DOMAIN = categories(2, 3, 1, 4, 2, 3)
@@ -57,7 +57,7 @@ def test_a_tree_of_pairs_takes_no_more_cells_than_its_pairs():
 
 
 def test_the_adapter_finds_what_stock_mbi_finds():
-    from sherwood.generators.estimation import fit_weights, mbi
+    from sherwood.models.estimation import fit_weights, mbi
 
     marginals = [(0, 1), (1, 3), (0, 3), (2, 4), (4, 5)]
     joint = 2_000 * rng().dirichlet(np.full(DOMAIN.cells(COLUMNS), 0.3)).reshape(DOMAIN.sizes)
@@ -80,7 +80,8 @@ def test_jax_loads_only_to_fit_compiles_once_keeps_its_settings_and_needs_one_th
     script = """
 import sys
 from support.marginals import CHAIN, categories, chain, fit, rng
-import sherwood.generators.aim, sherwood.generators.conditioning, sherwood.generators.protect
+import sherwood.generators.marginal.aim, sherwood.generators.conditioning
+import sherwood.generators.protection.protect
 assert "jax" not in sys.modules and "mbi" not in sys.modules
 import jax
 settings, compiles = dict(jax.config.values), []
@@ -100,7 +101,7 @@ assert wide.tables[1].size == 10_000
 
 
 def test_the_callback_stays_off_the_thread_that_ctrl_c_interrupts(monkeypatch):
-    from sherwood.generators.estimation import fit_weights
+    from sherwood.models.estimation import fit_weights
 
     tree, threads = JunctionTree(Elimination.greedy((2,), [(0,)]), [(0,)]), []
     shares = tree.shares

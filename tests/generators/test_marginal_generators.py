@@ -17,9 +17,9 @@ from support.marginals import (
 
 from sherwood.encoding.domain import Domain
 from sherwood.errors import SettingsError
-from sherwood.generators.bayes_net import BayesNet
-from sherwood.generators.protect import Protected
+from sherwood.generators.protection.protect import Protected
 from sherwood.generators.registry import make_generator
+from sherwood.models.network import BayesNet
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.concentrated import rho_within
 

@@ -8,9 +8,9 @@ from support.marginals import CHAIN, categories, chain, distance, fit, focus_on,
 
 from sherwood.encoding.domain import Recoding
 from sherwood.errors import SettingsError, SherwoodWarning
-from sherwood.generators.privbayes import DEFAULT
-from sherwood.generators.protect import Protected
-from sherwood.generators.protected_model import ProtectedModel
+from sherwood.generators.marginal.privbayes import DEFAULT
+from sherwood.generators.protection.protect import Protected
+from sherwood.generators.protection.protected_model import ProtectedModel
 from sherwood.privacy.budget import Budget, Ledger
 
 ROWS = chain()

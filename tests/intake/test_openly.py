@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 from sherwood.cli.schema import schema as schema_command
 from sherwood.errors import InputError, SettingsError
+from sherwood.intake import load_tables, parse_cell, to_frame
 from sherwood.schema.columns import Categorical, Numeric, Omitted
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import load_tables, parse_cell, to_frame
 
 TRAIN, TEST = visits(), visits(40, seed=1)
 DECLARED = Schema(

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pandas as pd
 
+from sherwood.checks import game
 from sherwood.errors import InputError
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import NoiseSource, SeededNoise
 from sherwood.privacy.scores import Scorer
 from sherwood.privacy.table import PrivateTable
 from sherwood.synthesis import release
-from sherwood.synthesis.checks import game
 from sherwood.synthesis.recipe import Recipe
 
 

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from sherwood.paper.grid import DATA_SETS, DP_WGAN, PATE_GAN, PRIVBAYES
+from sherwood.replication.grid import DATA_SETS, DP_WGAN, PATE_GAN, PRIVBAYES
 
 SCENES = [
     *((name, "S1", None) for name in ("adult", "texas")),

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from support.tables import read, saved, visits
 
 from sherwood.errors import InputError, SettingsError
-from sherwood.synthesis.intake import load_tables
+from sherwood.intake import load_tables
 from sherwood.tables.options import ReadOptions
 
 FRAME = visits()

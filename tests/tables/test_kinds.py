@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from support.tables import column_file, read, written
 
 from sherwood.encoding.codec import Codec
+from sherwood.intake import load_tables
 from sherwood.schema.columns import Categorical, Numeric, Omitted, Spelling
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import load_tables
 from sherwood.tables.cells import spell
 from sherwood.tables.dates import parse_moments
 from sherwood.tables.numbers import parse_numbers

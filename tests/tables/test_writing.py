@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from support.tables import read, saved, visits
 
 from sherwood.errors import InputError, SherwoodWarning
-from sherwood.synthesis.intake import check_output_format, load_tables, to_frame, write_values
+from sherwood.intake import check_output_format, load_tables, to_frame, write_values
 
 FRAME = visits().assign(
     day=lambda frame: pd.to_datetime(frame.day),

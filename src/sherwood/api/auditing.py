@@ -23,9 +23,9 @@ from sherwood.audit.settings import DEFAULT_GENERATORS, STUDY_EPSILONS, AuditSet
 from sherwood.classifiers.estimator import make_estimator
 from sherwood.errors import SettingsError, collected_warnings, warn
 from sherwood.files import PathLike
+from sherwood.intake import Loaded, Source, load_tables
 from sherwood.privacy.budget import DEFAULT_DELTA
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import Loaded, Source, load_tables
 from sherwood.synthesis.recipe import (
     ColumnSets,
     check_person,

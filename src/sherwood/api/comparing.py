@@ -16,8 +16,8 @@ from sherwood.audit.settings import AuditSettings
 from sherwood.classifiers.estimator import make_estimator
 from sherwood.errors import SettingsError, collected_warnings
 from sherwood.files import PathLike
+from sherwood.intake import Source, load_tables
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import Source, load_tables
 from sherwood.synthesis.recipe import ColumnSets, check_person, column_sets
 from sherwood.tables.options import ReadOptions
 

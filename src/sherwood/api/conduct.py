@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from sherwood.api.progress import progress_bar
 from sherwood.api.result import AuditResult
 from sherwood.audit.evidence import Evidence
 from sherwood.audit.executors import Executor
@@ -17,7 +16,8 @@ from sherwood.audit.run import describe, gather_evidence, identity
 from sherwood.audit.store import OUTPUTS, REPORT, SCHEMA, write_folder
 from sherwood.errors import FitError, warn
 from sherwood.files import PathLike, check_outputs
-from sherwood.synthesis.intake import LoadedTable
+from sherwood.intake import LoadedTable
+from sherwood.progress import progress_bar
 
 
 class Destination:

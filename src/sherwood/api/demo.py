@@ -6,7 +6,7 @@ from sherwood.api.auditing import audit
 from sherwood.api.result import AuditResult
 from sherwood.errors import SherwoodWarning
 from sherwood.files import PathLike
-from sherwood.paper.loaders.adult import BUNDLED as ADULT
+from sherwood.replication.loaders.adult import BUNDLED as ADULT
 
 
 def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditResult:

@@ -2,14 +2,14 @@
 
 from sherwood.api.arguments import as_schema, is_path, number, optional_text
 from sherwood.api.model import Model
-from sherwood.api.progress import progress_bar
 from sherwood.errors import SettingsError
 from sherwood.files import PathLike, check_outputs
 from sherwood.generators.registry import DEFAULT_GENERATOR
+from sherwood.intake import Source
 from sherwood.privacy.budget import DEFAULT_DELTA, Ledger, checked_budget
 from sherwood.privacy.noise import SecretNoise
+from sherwood.progress import progress_bar
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import Source
 from sherwood.synthesis.ledger_file import FiledLedger
 from sherwood.synthesis.recipe import ColumnSets, column_sets
 from sherwood.synthesis.release import ReleaseSettings, release

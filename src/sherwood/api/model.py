@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from sherwood.api.arguments import several
-from sherwood.api.progress import progress_bar
 from sherwood.arrays import Values
 from sherwood.errors import SettingsError, require_whole_number
 from sherwood.files import PathLike, atomic, check_outputs
+from sherwood.intake import check_output_format, to_frame, write_values
 from sherwood.limits import MOST_CELLS
+from sherwood.progress import progress_bar
 from sherwood.schema.schema import Schema
 from sherwood.synthesis import model_file
-from sherwood.synthesis.intake import check_output_format, to_frame, write_values
 from sherwood.synthesis.sampling import chunks
 
 _MOST_ROWS_WRITTEN = 10**12

@@ -13,9 +13,9 @@ from sherwood.classifiers.estimator import parse_options
 from sherwood.errors import SettingsError, unknown, warn
 from sherwood.generators.base import Generator
 from sherwood.generators.registry import GENERATORS, make_generator
+from sherwood.intake import load_tables, to_frame
 from sherwood.privacy.budget import Budget
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.intake import load_tables, to_frame
 
 ENTRY_POINTS = "sherwood.generators"
 

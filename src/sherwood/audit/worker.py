@@ -15,10 +15,10 @@ from sherwood.audit.prepare import Study
 from sherwood.audit.scoring import Scorer
 from sherwood.errors import SherwoodError, collected_warnings, warn
 from sherwood.generators.base import Generator
+from sherwood.intake import discovery_for_audit
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.scores import ScoreCache
-from sherwood.synthesis.intake import discovery_for_audit
 from sherwood.synthesis.recipe import Recipe
 
 

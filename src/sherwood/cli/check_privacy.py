@@ -23,10 +23,10 @@ def check_privacy(
     jobs: options.Jobs = None,
 ) -> None:
     """Attack Sherwood's own releases of a made-up table, and compare the leak with the claim."""
-    from sherwood.api.checking import check, subjects
+    from sherwood.checks.game import CONFIDENCE
+    from sherwood.checks.run import check, subjects
     from sherwood.generators.registry import DEFAULT_GENERATOR
     from sherwood.privacy.budget import checked_budget
-    from sherwood.synthesis.checks.game import CONFIDENCE
 
     budget = checked_budget(epsilon, delta, allow_no_dp=False)
     if epsilon < _SMALLEST_EPSILON:

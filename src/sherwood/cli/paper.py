@@ -84,9 +84,9 @@ def paper(
 
     A stopped run goes on where it was. Runs with the same --out add to one page.
     """
-    from sherwood.api.paper import draw_study, run_study
-    from sherwood.paper.plan import Choices
-    from sherwood.report.replication import PAGE
+    from sherwood.replication.driver import draw_study, run_study
+    from sherwood.replication.page import PAGE
+    from sherwood.replication.plan import Choices
 
     if not redraw:
         choices = Choices(

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sherwood.arrays import Codes
+from sherwood.arrays import Codes, State
 from sherwood.encoding.domain import Domain, Recoding
 from sherwood.privacy.table import PrivateTable
-
-State: TypeAlias = tuple[dict[str, Any], dict[str, NDArray[Any]]]
-"""A model as JSON and named arrays. It may hold only what DP released."""
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import numpy as np
 from sherwood.arrays import Codes, Mask
 from sherwood.errors import SettingsError, warn
 from sherwood.generators.base import Model
-from sherwood.generators.bayes_net import BayesNet
-from sherwood.generators.elimination import Elimination
-from sherwood.generators.junction import JunctionTree
-from sherwood.generators.protected_model import ProtectedModel
-from sherwood.generators.quotas import Sampler
+from sherwood.generators.protection.protected_model import ProtectedModel
+from sherwood.generators.protection.quotas import Sampler
+from sherwood.models.elimination import Elimination
+from sherwood.models.junction import JunctionTree
+from sherwood.models.network import BayesNet
 
 Condition: TypeAlias = Mapping[int, Mask]
 """For some columns, which of their codes a row may have."""

@@ -13,10 +13,10 @@ from sherwood.generators.base import Generator, Model
 DEFAULT_GENERATOR = "aim"
 
 GENERATORS = {
-    "privbayes": "privbayes:DEFAULT",
-    "privbayes-paper": "privbayes:PAPER",
-    "mst": "mst:DEFAULT",
-    "aim": "aim:DEFAULT",
+    "privbayes": "marginal.privbayes:DEFAULT",
+    "privbayes-paper": "marginal.privbayes:PAPER",
+    "mst": "marginal.mst:DEFAULT",
+    "aim": "marginal.aim:DEFAULT",
     "dp-wgan": "gan.dp_wgan:DEFAULT",
     "dp-wgan-paper": "gan.dp_wgan:PAPER",
     "pate-gan": "gan.pate_gan:DEFAULT",
@@ -25,9 +25,9 @@ GENERATORS = {
 
 # A model file names one of these keys, never a module, so that loading runs no code of its choice.
 MODELS = {
-    "bayes-net": "bayes_net:BayesNet",
-    "gan": "gan.model:GanModel",
-    "protected": "protected_model:ProtectedModel",
+    "bayes-net": "models.network:BayesNet",
+    "gan": "generators.gan.model:GanModel",
+    "protected": "generators.protection.protected_model:ProtectedModel",
 }
 
 
@@ -36,7 +36,7 @@ def make_generator(spec: str) -> Generator:
     name, _, options = (part.strip() for part in spec.partition(":"))
     if name not in GENERATORS:
         raise unknown("generator", name, GENERATORS)
-    preset = _load(GENERATORS[name])
+    preset = _load(f"generators.{GENERATORS[name]}")
     hints = typing.get_type_hints(type(preset))
     types = {field.name: hints[field.name] for field in dataclasses.fields(preset)}
     changes = {}
@@ -56,7 +56,7 @@ def make_generator(spec: str) -> Generator:
 
 def model_kind(model: Model) -> str:
     location = f"{type(model).__module__}:{type(model).__name__}"
-    return next(kind for kind, known in MODELS.items() if location == f"{__package__}.{known}")
+    return next(kind for kind, known in MODELS.items() if location == f"sherwood.{known}")
 
 
 def model_class(kind: str) -> type[Model]:
@@ -67,4 +67,4 @@ def model_class(kind: str) -> type[Model]:
 
 def _load(location: str) -> Any:
     module, attribute = location.split(":")
-    return getattr(import_module(f"{__package__}.{module}"), attribute)
+    return getattr(import_module(f"sherwood.{module}"), attribute)

@@ -11,8 +11,8 @@ from sherwood.encoding.bands import Bands
 from sherwood.encoding.codec import Codec
 from sherwood.errors import SettingsError, require_whole_number
 from sherwood.generators.base import FitContext, Focus, Generator, Grouping, Model
-from sherwood.generators.privbayes import PrivBayes
-from sherwood.generators.protect import Protected
+from sherwood.generators.marginal.privbayes import PrivBayes
+from sherwood.generators.protection.protect import Protected
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS
 from sherwood.privacy.budget import DEFAULT_DELTA, Ledger
 from sherwood.privacy.noise import NoiseSource

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from sherwood.errors import SettingsError, warn
 from sherwood.generators.registry import make_generator
+from sherwood.intake import Source, load_private
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS, MOST_ROWS
 from sherwood.privacy.budget import Budget, Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.gaps import needless_gaps
-from sherwood.synthesis.intake import Source, load_private
 from sherwood.synthesis.model_file import Released
 from sherwood.synthesis.recipe import (
     Columns,

@@ -7,9 +7,9 @@ import numpy as np
 from sherwood.arrays import Values
 from sherwood.errors import SettingsError
 from sherwood.generators.conditioning import sample_where
+from sherwood.intake import parse_cell
 from sherwood.schema.columns import Numeric
 from sherwood.synthesis.gaps import fill_gaps
-from sherwood.synthesis.intake import parse_cell
 from sherwood.synthesis.model_file import Released
 
 _CELLS_IN_CHUNK = 4_000_000

@@ -7,9 +7,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sherwood.arrays import Codes, empty_codes
+from sherwood.arrays import Codes, State, empty_codes
 from sherwood.encoding.domain import Domain
-from sherwood.generators.base import State
 
 LATENT_BOUND = math.sqrt(3)
 """The network's inputs are uniform within this bound, which gives them variance 1."""

@@ -1,0 +1,1 @@
+"""The small language that says what people will compute, and its figures."""

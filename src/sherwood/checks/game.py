@@ -1,0 +1,85 @@
+"""The membership game: tell from a release alone whether the outsider was in the table."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from sherwood.arrays import Floats, Ints
+from sherwood.checks.neighbours import OUTSIDER, Subject
+from sherwood.errors import SherwoodError, collected_warnings
+from sherwood.intake import to_frame
+from sherwood.privacy.budget import Ledger
+from sherwood.privacy.noise import SecretNoise
+from sherwood.synthesis.model_file import Released, to_bytes
+from sherwood.synthesis.sampling import chunks
+
+CONFIDENCE = 0.999
+_ROWS_LOOKED_AT = 20_000
+_CLUES = 7
+
+
+def clues(subject: Subject, table: Path) -> Floats:
+    """Make one real release from the file, and return what an attacker would look at."""
+    try:
+        with collected_warnings(quiet=True):
+            released = subject.release(table, Ledger(subject.budget), SecretNoise())
+    except SherwoodError:
+        # A refusal can be seen too, so it must be as likely for one table as for the other.
+        return np.full(_CLUES, -1.0)
+    return _look_at(released)
+
+
+def _look_at(released: Released) -> Floats:
+    values = np.concatenate(list(chunks(released, _ROWS_LOOKED_AT, {}, seed=0)))
+    sample = to_frame(released.schema, values).reindex(columns=list(OUTSIDER))
+    ward, outcome = (sample[name] == OUTSIDER[name] for name in ("ward", "outcome"))
+    heaviest = pd.to_numeric(sample["weight"], errors="coerce").fillna(0).max()
+    stored = to_bytes(released)
+    traces = sum(OUTSIDER[name].encode() in stored for name in ("town", "weight"))
+    shares = [ward.mean(), outcome.mean(), (ward & outcome).mean(), (ward | outcome).mean()]
+    return np.array([*shares, heaviest, traces, released.rows], dtype=np.float64)
+
+
+def lower_bound(absent: Floats, present: Floats, delta: float) -> float:
+    """Return an epsilon that the release exceeds, with `CONFIDENCE`. Rows are trials.
+
+    Half the trials choose an attack, and the other half measure it.
+    """
+    half = len(absent) // 2
+    attacks = [
+        (sign * negatives[:, clue], sign * positives[:, clue])
+        for clue in range(absent.shape[1])
+        for sign in (1, -1)
+        for negatives, positives in ((absent, present), (present, absent))
+    ]
+    best, chosen = -np.inf, (attacks[0], np.inf)
+    for negatives, positives in attacks:
+        thresholds = np.unique(positives[:half])
+        bounds = _bounds(negatives[:half], positives[:half], thresholds, delta)
+        if bounds.max() > best:
+            best, chosen = bounds.max(), ((negatives, positives), thresholds[bounds.argmax()])
+    (negatives, positives), threshold = chosen
+    (measured,) = _bounds(negatives[half:], positives[half:], np.array([threshold]), delta)
+    return max(0.0, float(measured))
+
+
+def ceiling(trials: int, delta: float) -> float:
+    """Return the bound that a perfect attack would give: the most that this game can show."""
+    return lower_bound(np.zeros((trials, 1)), np.ones((trials, 1)), delta)
+
+
+def _bounds(negatives: Floats, positives: Floats, thresholds: Floats, delta: float) -> Floats:
+    """DP keeps the true alarm rate under exp(epsilon) times the false one, plus delta."""
+    true_alarms = (positives[:, None] >= thresholds).sum(axis=0)
+    quiet = (negatives[:, None] < thresholds).sum(axis=0)
+    least_true_rate = _least_rate(true_alarms, len(positives))
+    most_false_rate = 1 - _least_rate(quiet, len(negatives))
+    return np.log(np.maximum(least_true_rate - delta, 1e-12) / most_false_rate)
+
+
+def _least_rate(successes: Ints, trials: int) -> Floats:
+    """Clopper and Pearson's lower limit. The two rates share the chance of error."""
+    limits = special.betaincinv(successes, trials - successes + 1, (1 - CONFIDENCE) / 2)
+    return np.where(successes > 0, limits, 0.0)

@@ -1,0 +1,1 @@
+"""Generators that count tables: PrivBayes, MST and AIM."""

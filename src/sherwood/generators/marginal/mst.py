@@ -1,0 +1,87 @@
+"""MST (McKenna, Miklau and Sheldon 2021): count the pairs of a maximum spanning tree."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sherwood.encoding.domain import Domain, Marginal
+from sherwood.generators.base import FitContext
+from sherwood.generators.marginal.graphical import (
+    CHOOSE,
+    COUNT_TABLES,
+    GraphicalModel,
+    GraphicalSettings,
+    affordable,
+)
+from sherwood.generators.marginal.steering import Steering
+from sherwood.models.network import BayesNet
+from sherwood.privacy.concentrated import ConcentratedTable
+from sherwood.privacy.table import PrivateTable
+
+_COLUMNS_SHARE = 0.2
+_PENALTY_PER_CELL = 0.4
+_MOST_HUB_CELLS = 25
+
+
+@dataclass(frozen=True, kw_only=True)
+class MST(GraphicalSettings):
+    most_cells: int = 200_000
+    """The most cells that the counted tables may hold between them, single columns aside."""
+
+    def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
+        step = "Choose and count a tree of pairs"
+        table = ConcentratedTable(private, step, self.shares(_COLUMNS_SHARE))
+        steering = Steering.of(context.focus)
+        model = GraphicalModel(table, steering.columns)
+
+        domain, hub = model.domain, _hub(model.domain, steering)
+        others = [column for column in range(len(domain)) if column not in hub]
+        cells_each = self.most_cells / (len(domain) * (2 if hub else 1))
+        spokes = [tuple(sorted((*hub, column))) for column in others if hub]
+        pairs = list(itertools.combinations(others, 2))
+        tables = affordable(spokes, domain, cells_each, private.rng) + _spanning_tree(
+            table, model, affordable(pairs, domain, cells_each, private.rng)
+        )
+        context.progress(0.5)
+        if tables:
+            model.measure(tables, table.left(COUNT_TABLES))
+        model.refit()
+        return model.network()
+
+
+def _hub(domain: Domain, steering: Steering) -> Marginal:
+    """Return the columns to count with every other: the target, and a narrow protected column."""
+    varied = [column for column in steering.protected if domain.sizes[column] > 1]
+    hub = steering.target + tuple(sorted(varied, key=domain.sizes.__getitem__)[:1])
+    while hub and not 1 < domain.cells(hub) <= _MOST_HUB_CELLS:
+        hub = hub[:-1]
+    return hub
+
+
+def _spanning_tree(
+    table: ConcentratedTable, model: GraphicalModel, pairs: Sequence[Marginal]
+) -> list[Marginal]:
+    """Run Kruskal's algorithm on how far each pair is from independent, beyond its noise."""
+    if not pairs:
+        return []
+    ends, singles = np.array(pairs), model.fitted()
+    edges = len(np.unique(ends)) - 1
+    independent = [np.outer(singles[a,], singles[b,]) / model.rows for a, b in pairs]
+    deviation = math.sqrt(edges / (2 * table.left(COUNT_TABLES)))
+    penalties = _PENALTY_PER_CELL * deviation * np.array([each.size for each in independent])
+    pick = table.worst_fitted(
+        [*map(model.merged, pairs)], independent, np.ones(len(pairs)), penalties, step=CHOOSE
+    )
+
+    rho, component, tree = table.left(CHOOSE) / edges, np.arange(len(model.domain)), []
+    while (joins := component[ends[:, 0]] != component[ends[:, 1]]).any():
+        first, second = pair = pairs[pick(joins, rho)]
+        component[component == component[first]] = component[second]
+        tree.append(pair)
+    return tree
+
+
+DEFAULT = MST()

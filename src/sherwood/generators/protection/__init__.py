@@ -1,0 +1,1 @@
+"""Hold any generator to the noisy counts of the protected groups."""

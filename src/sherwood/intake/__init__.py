@@ -1,0 +1,29 @@
+"""From a user's table to `Values`, for an audit or for a release, and back."""
+
+from sherwood.intake.conditions import parse_cell
+from sherwood.intake.converting import LoadedTable
+from sherwood.intake.openly import Loaded, load_tables
+from sherwood.intake.privately import (
+    Discovered,
+    PrivateInput,
+    discovery_for_audit,
+    load_private,
+)
+from sherwood.tables.arrow import to_frame
+from sherwood.tables.reading import Source
+from sherwood.tables.writing import check_output_format, write_values
+
+__all__ = [
+    "Discovered",
+    "Loaded",
+    "LoadedTable",
+    "PrivateInput",
+    "Source",
+    "check_output_format",
+    "discovery_for_audit",
+    "load_private",
+    "load_tables",
+    "parse_cell",
+    "to_frame",
+    "write_values",
+]

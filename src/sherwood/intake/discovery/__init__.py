@@ -1,0 +1,1 @@
+"""Find the domains of undeclared columns from noisy answers."""

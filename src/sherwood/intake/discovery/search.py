@@ -1,0 +1,254 @@
+"""Find the domains of undeclared columns under DP.
+
+Nothing here sees a row. Every decision rests on a column's name or on a `Probe`'s noisy answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints
+from sherwood.errors import FitError, listed
+from sherwood.intake.discovery.bounds import find_bounds
+from sherwood.intake.discovery.probe import Probe, charge_discovery
+from sherwood.limits import LARGEST_NUMBER, MOST_CATEGORIES
+from sherwood.privacy.budget import Ledger
+from sherwood.privacy.noise import NoiseSource
+from sherwood.schema.columns import (
+    CALENDAR_TYPES,
+    Column,
+    NumericType,
+    Omitted,
+    Spelling,
+    Undeclared,
+)
+from sherwood.tables.cells import parse_line
+from sherwood.tables.domains import (
+    FEW_CODES,
+    SPIKE_SHARE,
+    categorical,
+    has_holes,
+    may_be_codes,
+    numeric,
+    role_of,
+)
+from sherwood.tables.forms import CATEGORY_GAPS, Form
+from sherwood.tables.numbers import decimals_of
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.spellings import moment_spelling, number_spelling
+from sherwood.tables.text import TextColumn, as_texts
+
+_GAP, _WORD, _CODE, _INTEGER, _NUMBER, _MOMENT = range(6)
+_CLEAR = 4.0
+"""A noisy count shows that something is there when it is this many deviations above 0."""
+_LIKELY = 2.5
+_ROUGH = 75
+"""With fewer rows than this many deviations of a column's noise, what is found is rough."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    field: Column | Omitted
+    note: str | None = None
+    rough: bool = False
+
+
+class _Tally(NamedTuple):
+    """What is known of a numeric column once its common values are."""
+
+    values: Floats
+    sizes: Floats
+    rest: int
+    """About how many rows hold other values: 0 if that does not stand out of the noise."""
+    marks: list[str]
+
+
+def discover(
+    columns: Sequence[tuple[Undeclared, TextColumn]],
+    *,
+    modelled: int,
+    options: ReadOptions,
+    semicolons: bool,
+    rows_per_person: int,
+    ledger: Ledger,
+    noise: NoiseSource,
+) -> list[Finding]:
+    """Find each column's domain. `modelled` counts them together with the declared ones."""
+    budget = charge_discovery(ledger, len(columns), modelled)
+    findings = {
+        field.name: _Search(
+            field, Probe(cells, field.missing, budget, noise, rows_per_person), options, semicolons
+        ).run()
+        for field, cells in columns
+    }
+    if lost := [name for name, finding in findings.items() if finding is None]:
+        raise FitError(
+            f"The budget is too small to find the values of column {listed(lost)}. In a --schema "
+            'file, give each one its "constraints": a "minimum" and a "maximum", or an "enum" of '
+            'its categories. Or leave it out with "sherwood": {"omit": true}, or raise --epsilon.'
+        )
+    return [finding for finding in findings.values() if finding]
+
+
+def _kind_of(form: Form) -> int:
+    if form.kind == "number":
+        return _INTEGER if form == Form("number") else _NUMBER
+    return {"gap": _GAP, "word": _WORD, "code": _CODE}.get(form.kind, _MOMENT)
+
+
+class _Search:
+    def __init__(
+        self, field: Undeclared, probe: Probe, options: ReadOptions, semicolons: bool
+    ) -> None:
+        self._field, self._probe = field, probe
+        self._options, self._semicolons = options, semicolons
+        self._role = role_of(field.name)
+        self._least_rows = _ROUGH * probe.scale_at(1.0)
+        self._rough = False
+
+    def run(self) -> Finding | None:
+        finding = self._by_kind()
+        return finding and replace(finding, rough=self._rough)
+
+    def _stands_out(self, count: float, rows: float) -> bool:
+        """Judge the last answer, more readily where the noise could hide much of the table."""
+        self._rough = rows < self._least_rows
+        return count > (1.0 if self._rough else _LIKELY) * self._probe.scale
+
+    def _by_kind(self) -> Finding | None:
+        field, probe = self._field, self._probe
+        if field.type == "string":
+            return self._words(probe.common_texts(0.8))
+        kinds = probe.count_forms(_kind_of, 6, 0.1)
+        clear = kinds > _CLEAR * probe.scale
+        numbers = kinds[_INTEGER] + kinds[_NUMBER]
+        if field.type:
+            dated = field.type in CALENDAR_TYPES
+        elif max(numbers, kinds[_MOMENT]) <= max(kinds[_WORD], 2 * probe.scale) or (
+            clear[_CODE] and numbers > kinds[_MOMENT] - kinds[_CODE]
+        ):
+            return self._words(probe.common_texts(0.8))
+        else:
+            dated = kinds[_MOMENT] > numbers
+        plain = not dated and kinds[_NUMBER] <= min(_LIKELY * probe.scale, kinds[_INTEGER])
+        forms = {} if plain or field.spelling else probe.common_forms(0.2)
+        units = {form.suffix for form in forms if form.suffix.strip().isalpha()}
+        if not field.type and len(units) > 1:
+            return self._words(probe.common_texts(0.8))
+        type, spelling = self._spelling(forms, dated)
+        words = bool(clear[_WORD]) and not field.type and not dated
+        whole = plain or list(forms) == [Form("number")]
+        return self._line(type, spelling, whole and field.type != "number", words)
+
+    def _spelling(self, forms: dict[Form, int], dated: bool) -> tuple[NumericType, Spelling]:
+        field, options = self._field, self._options
+        type: NumericType = "number"
+        if field.spelling:
+            spelling = field.spelling
+        elif dated:
+            type, spelling = moment_spelling(field.name, forms, options.date_order, None)
+        else:
+            spelling = number_spelling(field.name, forms, options.decimal, None, self._semicolons)
+        return field.type if field.type and field.type != "string" else type, spelling
+
+    def _words(self, common: dict[str, int]) -> Finding | None:
+        field, probe = self._field, self._probe
+        gaps = (*CATEGORY_GAPS, *field.missing)
+        ranked = sorted(common, key=lambda text: -common[text])
+        marks = [text for text in ranked if text in gaps]
+        categories = [text for text in ranked if text not in gaps][:MOST_CATEGORIES]
+        blank, _, rare = probe.count_texts([gaps, categories], 1.0).tolist()
+        known, note = sum(common[text] for text in categories), None
+        if rare > _CLEAR * probe.scale:
+            if self._role == "identifier" and rare > known:
+                return self._omit("it is named like an identifier, and few rows share a value")
+            if rare > max(4 * known, 3 * probe.threshold):
+                return self._omit("few rows share a value, as in an identifier or free text")
+            if not marks and rare > 4 * known:
+                return None
+            note = (
+                f"In column {field.name!r}, about {rare:,} rows have values too rare to find "
+                f"under DP (below about {probe.threshold:,} rows each). They "
+                f"{'are left out' if field.required else 'become gaps'}. To keep them, declare "
+                "the column's categories in a schema."
+            )
+        if not categories and (not marks or field.required):
+            return None
+        if self._stands_out(max(blank, rare, (blank + rare) / 2**0.5), blank + known + rare):
+            marks = marks or [""]
+        return Finding(categorical(field, categories, marks), note)
+
+    def _omit(self, reason: str) -> Finding:
+        name = self._field.name
+        return Finding(
+            Omitted(name=name),
+            f"Column {name!r} is left out: {reason}. To keep it, declare it in a schema. If it "
+            "identifies people who have several rows, pass --person.",
+        )
+
+    def _line(
+        self, type: NumericType, spelling: Spelling, whole: bool, words: bool
+    ) -> Finding | None:
+        field, probe = self._field, self._probe
+        coded = may_be_codes(field) and (self._role == "code" or (bool(self._role) and whole))
+        coded &= type not in CALENDAR_TYPES
+        common = probe.common_texts(0.6 if coded or words else 0.25)
+        texts = sorted(common, key=lambda text: -common[text])
+        counts = np.array([common[text] for text in texts])
+        points = parse_line(as_texts(texts), type, spelling, field.missing)
+        usable = np.abs(points) <= LARGEST_NUMBER
+        marks = [text for text, point in zip(texts, points, strict=True) if np.isnan(point)]
+        values, position = np.unique(points[usable], return_inverse=True)
+        sizes = np.bincount(position, counts[usable], len(values))
+
+        def cell_of(found: Floats) -> Ints:
+            return np.where(np.isnan(found), 0, np.where(np.isin(found, values), 2, 1))
+
+        probe.read_as(type, spelling)
+        gaps, rest = probe.count_points(cell_of, 2, 0.15).tolist()
+        few = 0 < len(values) <= FEW_CODES and rest <= min(_CLEAR * probe.scale, sizes.sum() / 20)
+        rest = rest if self._stands_out(rest, gaps + sizes.sum() + rest) else 0
+        if not rest and not len(values) and marks and not field.required:
+            return Finding(categorical(field, [], marks))
+        if not marks and gaps > _LIKELY * probe.scale:
+            marks = [""]
+        if (coded and whole) or (sizes.sum() > rest and (coded or words)):
+            return self._words(common)
+        if few and whole and may_be_codes(field) and (len(values) <= 2 or has_holes(values)):
+            return Finding(categorical(field, [str(int(v)) for v in values], marks))
+
+        return self._bounded(
+            type, spelling, whole, _Tally(values, sizes.astype(float), rest, marks)
+        )
+
+    def _bounded(
+        self, type: NumericType, spelling: Spelling, whole: bool, tally: _Tally
+    ) -> Finding | None:
+        values, sizes, rest, marks = tally
+        decimals = int(decimals_of(values).max(initial=0))
+        if type in CALENDAR_TYPES:
+            decimals = min(spelling.places, 6)
+        elif rest and not whole:
+            decimals = max([decimals, *self._probe.common_keys(decimals_of, 0.15)])
+        spiky = sizes >= SPIKE_SHARE * (sizes.sum() + rest)
+        spikes, others = values[spiky].tolist(), rest + sizes[~spiky].sum()
+        cuts: list[float] = []
+        ends, note = values.tolist(), None
+        if rest and (found := find_bounds(self._probe, type, decimals, spikes, others)):
+            low, high, cuts = found
+            ends += [low, high]
+        elif rest >= sizes.sum():
+            return None
+        elif rest:
+            note = (
+                f"In column {self._field.name!r}, about {rest:,} rows have values spread too "
+                "thinly to find under DP, and may be moved to the nearest common value. To keep "
+                "them, declare the column's minimum and maximum in a schema."
+            )
+        bounds = (min(ends), max(ends))
+        column = numeric(
+            self._field, type, spelling, decimals, bounds, spikes=spikes, cuts=cuts, marks=marks
+        )
+        return Finding(column, note)

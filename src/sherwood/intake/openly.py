@@ -1,0 +1,188 @@
+"""Load tables for an audit or a draft, reading whatever is undeclared from the rows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sherwood.arrays import Ints
+from sherwood.errors import InputError, SettingsError, listed
+from sherwood.intake.converting import LoadedTable, converted, making_room, rows_in_words
+from sherwood.intake.matching import (
+    check_names,
+    fields_of,
+    first_rows,
+    hints_for,
+    people_of,
+    renamed,
+)
+from sherwood.schema.columns import Categorical, Field, Omitted, Undeclared
+from sherwood.schema.schema import Schema
+from sherwood.tables.cells import parse
+from sherwood.tables.guessing import Guess, guess_columns
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.profile import Profile
+from sherwood.tables.reading import Source, read_table
+from sherwood.tables.text import TextColumn, TextTable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    schema: Schema
+    reasons: dict[str, str]
+    """Why each field is what it is."""
+    inferred: tuple[str, ...]
+    """The modelled columns whose domains were read from the rows."""
+    tables: tuple[LoadedTable, ...]
+
+
+def load_tables(
+    sources: Sequence[Source],
+    *,
+    schema: Schema | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    person: str | None = None,
+    rows_per_person: int = 1,
+    keep: Collection[str] = (),
+    real: int | None = None,
+) -> Loaded:
+    """Load tables under one schema.
+
+    `keep` names the target and group columns. Only the first `real` sources shape the schema:
+    the rest are synthetic, and lose no row however they stray from it.
+    """
+    if person in keep:
+        raise SettingsError(f"Column {person!r} identifies people, so it is no target or group.")
+    tables = _read_all(sources, schema, options, [*keep, *filter(None, [person])], real)
+    true, synthetic = tables[:real], tables[len(tables[:real]) :]
+    check_names(true[0], keep)
+    fields = fields_of(true[0], schema, person)
+    people: Sequence[Ints | None] = [None] * len(true)
+    if person is not None:
+        true, people = _by_person(true, person, rows_per_person)
+
+    profiles = [
+        Profile(field, [table.columns[field.name] for table in true if field.name in table.columns])
+        for field in fields
+        if isinstance(field, Undeclared)
+    ]
+    guessed = guess_columns(profiles, options, keep, true[0].separator == ";")
+    guesses = {guess.field.name: guess for guess in guessed}
+    reasons = {f.name: guesses[f.name].reason if f.name in guesses else "declared" for f in fields}
+    if person is not None:
+        reasons[person] = "identifies people"
+    true[0] = true[0].noting(*filter(None, (_note(guess, person) for guess in guessed)))
+    fields = [guesses[field.name].field if field.name in guesses else field for field in fields]
+    fields = [_without_unused_gap(f, true) if f.name in keep else f for f in fields]
+    complete = Schema(
+        tuple(fields), bool(guesses) or bool(schema and schema.read_from_rows), true[0].separator
+    )
+    if not complete.columns:
+        raise InputError(
+            f"Every column of {true[0].name} is left out, as an identifier or free text. "
+            "Check --separator and --header, or declare columns in a schema."
+        )
+    for name in keep:
+        complete.position(name)
+    for other in true[1:]:
+        _check_agreement(true[0], other, complete, keep)
+
+    loaded = [converted(*pair, complete, real=True) for pair in zip(true, people, strict=True)]
+    for table in synthetic:
+        complete, table = making_room(complete, table)
+        loaded.append(converted(table, None, complete, real=False))
+    inferred = tuple(name for name in complete.names if name in guesses)
+    return Loaded(schema=complete, reasons=reasons, inferred=inferred, tables=tuple(loaded))
+
+
+def _read_all(
+    sources: Sequence[Source],
+    schema: Schema | None,
+    options: ReadOptions,
+    mentioned: Collection[str],
+    real: int | None,
+) -> list[TextTable]:
+    hints = replace(hints_for(schema, options), mentioned=mentioned)
+    tables: list[TextTable] = []
+    for number, source in enumerate(sources, start=1):
+        label = "the DataFrame" if len(sources) == 1 else f"DataFrame {number}"
+        if real is not None and number > real:
+            # The options describe the real files, and another tool writes in its own way.
+            hints = replace(hints, options=ReadOptions(encoding=options.encoding))
+        table = renamed(read_table(source, hints, label), hints.names)
+        if not len(table):
+            raise InputError(f"{table.name} has no rows. Check that the export finished.")
+        if not table.has_header and not hints.names and options.header is None:
+            table = table.noting(
+                "The first row holds values, so the columns are named column1, column2 and so "
+                "on. If it holds their names, pass --header."
+            )
+        tables.append(table)
+        hints = replace(hints, names=tuple(tables[0].columns))
+    return tables
+
+
+def _note(guess: Guess, person: str | None) -> str | None:
+    if guess.repeats and person is None:
+        return (
+            f"{guess.note} Its values repeat: if it identifies people, pass --person "
+            f"{guess.field.name!r}, or privacy will protect rows and not people."
+        )
+    return guess.note
+
+
+def _by_person(
+    tables: Sequence[TextTable], person: str, rows_per_person: int
+) -> tuple[list[TextTable], list[Ints]]:
+    for table in tables:
+        check_names(table, [person])
+    everyone = people_of(TextColumn.stacked([table.columns[person] for table in tables]))
+    ends = np.cumsum([len(table) for table in tables])[:-1]
+    capped, people = [], []
+    for table, own in zip(tables, np.split(everyone, ends), strict=True):
+        kept, nameless = first_rows(own, rows_per_person), int((own < 0).sum())
+        if not kept.any():
+            raise InputError(f"Column {person!r} of {table.name} is blank. Check --person.")
+        if nameless:
+            table = table.noting(f"Left out {rows_in_words(nameless)} with a blank {person!r}.")
+        if further := len(own) - int(kept.sum()) - nameless:
+            table = table.noting(
+                f"Kept each person's first {'row' if rows_per_person == 1 else 'rows'}, leaving "
+                f"out {further:,} more."
+            )
+        capped.append(table.keeping(kept))
+        people.append(own[kept])
+    return capped, people
+
+
+def _without_unused_gap(field: Field, tables: Sequence[TextTable]) -> Field:
+    """A schema allows gaps unless told otherwise, which would make an empty class or group."""
+    if isinstance(field, Omitted | Undeclared):
+        return field
+    parts = [table.columns[field.name] for table in tables if field.name in table.columns]
+    if any(np.isnan(parse(cells.texts, field).values).any() for cells in parts):
+        return field
+    return replace(field, missing=())
+
+
+def _check_agreement(
+    first: TextTable, other: TextTable, schema: Schema, keep: Collection[str]
+) -> None:
+    if absent := [name for name in schema.names if name not in other.columns]:
+        raise InputError(
+            f"{other.name} lacks the column {listed(absent)}, which {first.name} has. Its "
+            f"columns are {listed(other.columns)}. Give both tables the same columns."
+        )
+    for column in schema.columns:
+        ours, theirs = (table.columns[column.name].texts for table in (first, other))
+        if isinstance(column, Categorical) and (
+            column.name in keep or min(len(ours), len(theirs)) > 1
+        ):
+            known, met = (parse(texts, column).values for texts in (ours, theirs))
+            if np.isnan(known).all() or np.isnan(met).all() or np.isin(met, known).any():
+                continue
+            raise InputError(
+                f"Column {column.name!r} has no value in common between {first.name} "
+                f"({listed(ours[:3].to_pylist())}) and {other.name} "
+                f"({listed(theirs[:3].to_pylist())}). Spell them alike, or omit it in a schema."
+            )

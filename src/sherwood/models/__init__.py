@@ -1,0 +1,1 @@
+"""Distributions over codes, and their estimation from noisy counts."""

@@ -1,0 +1,92 @@
+"""From the cases that a claim covers to its verdict."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from sherwood.replication.cells import Cell
+
+Verdict: TypeAlias = Literal["holds", "partly", "does not hold", "not tested"]
+
+MET, HALF_MET = 0.75, 0.5
+
+
+class Case(NamedTuple):
+    cells: Sequence[Cell]
+    figure: float
+    """A case whose figure is undefined is not counted."""
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    rule: str
+    """What a case is, and when it agrees."""
+    figure: str
+    """How to print the median of the cases' figures."""
+    cases: Callable[[Sequence[Cell]], Iterable[Case]]
+    needed: float = MET
+    is_proviso: bool = False
+    """True of an exception or contrast, which is no support for a claim that otherwise fails."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    text: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Count:
+    part: Part
+    cases: Sequence[Case]
+
+    @property
+    def agreeing(self) -> int:
+        return sum(bool(case.agrees) for case in self.cases)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(case.figure for case in self.cases)
+
+    def reaches(self, share: float) -> bool:
+        return self.agreeing >= share * len(self.cases)
+
+
+@dataclass(frozen=True)
+class Finding:
+    claim: Claim
+    counts: Sequence[Count]
+
+    @property
+    def verdict(self) -> Verdict:
+        tested = [count for count in self.counts if count.cases]
+        main = [count for count in tested if not count.part.is_proviso]
+        if not main:
+            return "not tested"
+        if all(count.reaches(count.part.needed) for count in tested):
+            return "holds"
+        return "partly" if any(count.reaches(HALF_MET) for count in main) else "does not hold"
+
+    @property
+    def wording(self) -> str:
+        is_whole = self.verdict == "not tested" or all(count.cases for count in self.counts)
+        return self.verdict if is_whole else f"{self.verdict}, so far"
+
+    @property
+    def datasets(self) -> set[str]:
+        return {cell.dataset for each in self.counts for case in each.cases for cell in case.cells}
+
+
+def weigh(claim: Claim, cells: Sequence[Cell]) -> Finding:
+    return Finding(
+        claim,
+        [
+            Count(part, [case for case in part.cases(cells) if not math.isnan(case.figure)])
+            for part in claim.parts
+        ],
+    )

@@ -1,0 +1,60 @@
+"""The page that says which of the study's claims hold."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from sherwood.files import explaining_failure, write_text
+from sherwood.replication.cells import Cell
+from sherwood.replication.claims.verdicts import Finding
+from sherwood.replication.page import tables
+from sherwood.replication.page.plots import DIGITS_FIGURE, plots
+from sherwood.replication.summary import Summary
+from sherwood.report.export import save_figures
+
+PAGE, ASSETS = "replication.md", "replication"
+
+_BLOCK = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
+_OPENING = """# Replication
+
+Ganev, Oprisanu and De Cristofaro, "Robin Hood and Matthew Effects" (ICML 2022), rerun by
+`sherwood paper`. These figures come from real rows, and are not differentially private.
+"""
+_HEADINGS = {
+    "claims": "What holds",
+    "defaults": "With Sherwood's own generators",
+    "plots": "Plots",
+    "runs": "What was run",
+    "rules": "What counts as holding",
+}
+
+
+def write_page(
+    out: Path, summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]
+) -> None:
+    """Refresh the marked blocks of a page that is there, so that what was written around stays."""
+    links = []
+    for figure in plots(summary):
+        # Each inked pixel would be a shape of its own in an SVG.
+        image_format = "png" if figure.name == DIGITS_FIGURE else "svg"
+        save_figures([figure], out / ASSETS, image_format)
+        links.append(f"![{figure.title}]({ASSETS}/{figure.name}.{image_format})")
+    contents = blocks(summary, cells, findings) | {"plots": "\n\n".join(links)}
+    sections = (f"## {title}\n\n{_block(name, '')}\n" for name, title in _HEADINGS.items())
+    with explaining_failure(path := out / PAGE):
+        page = path.read_text("utf-8") if path.exists() else "\n".join([_OPENING, *sections])
+    page = _BLOCK.sub(lambda m: _block(m[1], contents[m[1]]) if m[1] in contents else m[0], page)
+    write_text(path, page)
+
+
+def blocks(summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]) -> dict[str, str]:
+    return {
+        "claims": tables.claims(findings),
+        "defaults": tables.defaults(cells),
+        "runs": tables.runs(summary.audits),
+        "rules": tables.rules(findings),
+    }
+
+
+def _block(name: str, text: str) -> str:
+    return f"<!-- {name} -->\n\n{text}\n\n<!-- /{name} -->"

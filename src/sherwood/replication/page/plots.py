@@ -1,0 +1,194 @@
+"""The study's figures."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sherwood.audit.evidence import EVERYONE, REAL
+from sherwood.audit.judge.wording import epsilon_label
+from sherwood.replication.digits import unpacked
+from sherwood.replication.grid import DATA_SETS, LEAST_SUBGROUP, SOURCES
+from sherwood.replication.loaders.mnist import DIGITS, SIDE
+from sherwood.replication.summary import Summary
+from sherwood.report.charts import Charts, Scale, Spec
+from sherwood.report.figures import Figure
+
+DIGITS_FIGURE = "s2-digits"
+_CHARTS = Charts(SOURCES)
+_SCALES = {
+    "share": Scale("share of rows", from_zero=True, own_axes=True),
+    "accuracy": Scale("accuracy"),
+    "recall": Scale("recall"),
+    "precision": Scale("precision"),
+    "mutual_information": Scale("nats", "~g", from_zero=True, own_axes=True),
+}
+_CURVES = "Means, with 95% intervals over the models. The dashed line is the real rows."
+_SHOWN_SHARE = 0.25
+_TILE = SIDE + 3
+_PIXEL = 2
+
+
+@dataclass(frozen=True)
+class _Plot:
+    name: str
+    title: str
+    setting: str
+    metric: str
+    units: Literal["smallest", "each", "whole", "by size"]
+    role: str | None = None
+
+
+_PLOTS = (
+    _Plot("s1-size", "S1: size of the small class", "S1", "share", "smallest"),
+    _Plot("s1-precision", "S1: precision", "S1", "precision", "each"),
+    _Plot("s1-recall", "S1: recall", "S1", "recall", "each"),
+    _Plot("s2-size", "S2: class sizes", "S2", "share", "by size", "purchases"),
+    _Plot("s2-recall", "S2: recall", "S2", "recall", "by size", "purchases"),
+    _Plot("s2-digit-size", "S2: size of the rare digit", "S2", "share", "smallest", "mnist"),
+    _Plot("s2-digit-recall", "S2: recall of the rare digit", "S2", "recall", "smallest", "mnist"),
+    _Plot("s3-size", "S3: women's share", "S3", "share", "smallest"),
+    _Plot("s3-accuracy", "S3: accuracy on women", "S3", "accuracy", "smallest"),
+    _Plot("s3-information", "S3: dependence on sex", "S3", "mutual_information", "whole"),
+    _Plot("s4-size", "S4: subgroup sizes", "S4", "share", "by size"),
+    _Plot("s4-accuracy", "S4: subgroup accuracy", "S4", "accuracy", "by size"),
+    _Plot("s4-information", "S4: dependence on subgroup", "S4", "mutual_information", "whole"),
+)
+
+
+def plots(summary: Summary) -> Iterator[Figure]:
+    points = _points(summary)
+    for plot in _PLOTS:
+        own = points[(points["setting"] == plot.setting) & (points["metric"] == plot.metric)]
+        own = own[(own["unit"] == EVERYONE) == (plot.units == "whole")]
+        own = own[own["role"] == plot.role] if plot.role else own
+        if plot.units == "by size":
+            yield from (_by_size(plot, rows) for _, rows in own.groupby("dataset", sort=False))
+        elif len(own):
+            yield _curves(plot, own)
+    if drawn := [audit for audit in summary.audits if audit.get("digits")]:
+        yield _digits(drawn)
+
+
+def _points(summary: Summary) -> pd.DataFrame:
+    """Set beside each figure the real one, and the real size of its unit."""
+    figures, unit = summary.figures, ["dataset", "setting", "imbalance", "unit"]
+    real = figures[figures["source"] == REAL]
+    table_rows = pd.DataFrame(summary.audits).astype({"level": float})
+    table_rows = table_rows.drop_duplicates(["dataset", "level"])[["dataset", "level", "rows"]]
+    sizes = real[real["metric"] == "share"].merge(
+        table_rows, left_on=["dataset", "imbalance"], right_on=["dataset", "level"]
+    )
+    sizes["rows"] = (sizes["rows"] * sizes["mean"]).round()
+    sizes["rank"] = sizes.sort_values(["rows", "unit"]).groupby(unit[:3], dropna=False).cumcount()
+    points = (
+        figures[figures["source"].isin(SOURCES)]
+        .dropna(subset="mean")
+        .merge(real[[*unit, "metric", "mean"]].rename(columns={"mean": "real"}))
+        .merge(sizes[[*unit, "rows", "rank"]], how="left")
+    )
+    points["role"] = points["dataset"].map(lambda name: DATA_SETS[name].role)
+    points["order"] = points["source"].map(SOURCES.index)
+    return points.sort_values(["dataset", "imbalance", "rank", "order", "epsilon"])
+
+
+def _curves(plot: _Plot, rows: pd.DataFrame) -> Figure:
+    rows = rows[rows["rank"] == 0] if plot.units == "smallest" else rows
+    panels = [
+        f"{DATA_SETS[dataset].title}, {unit if math.isnan(level) else f'{level:g}'}"
+        for dataset, level, unit in zip(
+            rows["dataset"], rows["imbalance"], rows["unit"], strict=True
+        )
+    ]
+    points = rows[["source", "real"]].assign(
+        panel=panels,
+        epsilon=rows["epsilon"].map(epsilon_label),
+        value=rows["mean"],
+        low=(rows["mean"] - rows["margin"]).clip(lower=0),
+        high=(rows["mean"] + rows["margin"]).clip(upper=None if plot.units == "whole" else 1),
+    )
+    epsilons = [epsilon_label(each) for each in sorted(rows["epsilon"].unique())]
+    spec = _CHARTS.curves(points, _SCALES[plot.metric], epsilons)
+    panel = {"S1": "", "S2": " A panel for each part kept."}.get(
+        plot.setting, " A panel for each share of women."
+    )
+    if plot.setting in ("S3", "S4"):
+        spec["columns"] = int(points.groupby(rows["dataset"])["panel"].nunique().max())
+    return Figure(name=plot.name, title=plot.title, caption=_CURVES + panel, spec=_lean(spec))
+
+
+def _by_size(plot: _Plot, rows: pd.DataFrame) -> Figure:
+    dataset, caption = rows["dataset"].iloc[0], "A dot is one class's mean."
+    if plot.setting == "S4":
+        sources = rows.groupby("imbalance")["source"].nunique()
+        level = max(sources.index, key=lambda each: (sources[each], -abs(each - _SHOWN_SHARE)))
+        rows = rows[rows["imbalance"] == level]
+        caption = (
+            f"A dot is the mean of one age band x sex x race with {LEAST_SUBGROUP} rows or more, "
+            f"with women's share at {level:g}."
+        )
+    rows = rows.dropna(subset="real").sort_values(["epsilon", "order"])
+    is_size = plot.metric == "share"
+    points = rows[["source", "rows"]].assign(
+        group=rows["unit"],
+        panel=[f"epsilon {each:g}" if each < math.inf else "no DP" for each in rows["epsilon"]],
+        value=rows["mean"] / rows["real"] if is_size else rows["mean"] - rows["real"],
+    )
+    scale = Scale("size over real size", "~g") if is_size else Scale(f"change in {plot.metric}")
+    return Figure(
+        name=f"{plot.name}-{dataset}",
+        title=f"{plot.title}, {DATA_SETS[dataset].title}",
+        caption=caption,
+        spec=_lean(_CHARTS.by_size(points, scale, ratio=is_size)),
+    )
+
+
+def _digits(audits: list[dict[str, Any]]) -> Figure:
+    level = min(audit["level"] for audit in audits)
+    lines = [
+        (f"{audit['source']}, {epsilon_label(float(record['epsilon']))}", record["images"])
+        for audit in audits
+        if audit["level"] == level
+        for record in audit["digits"]
+    ]
+    ink = [
+        {"x": int(digit) * _TILE + x, "y": line * _TILE + y}
+        for line, (_, images) in enumerate(lines)
+        for digit, image in images.items()
+        for y, x in np.argwhere(unpacked(image)).tolist()
+    ]
+
+    def channel(field: str, labels: list[str]) -> dict[str, Any]:
+        axis = {
+            "values": [at * _TILE + SIDE / 2 for at in range(len(labels))],
+            "labelExpr": f"{json.dumps(labels)}[floor(datum.value / {_TILE})]",
+            **dict.fromkeys(("grid", "ticks", "domain"), False),
+        }
+        scale = {"domain": [-1, len(labels) * _TILE], "nice": False, "reverse": field == "y"}
+        return {"field": field, "type": "quantitative", "scale": scale, "axis": axis, "title": None}
+
+    spec = {
+        "data": {"values": ink},
+        "mark": {"type": "square", "size": _PIXEL**2, "color": "black", "opacity": 1},
+        "encoding": {
+            "x": channel("x", list(map(str, range(DIGITS)))),
+            "y": channel("y", [label for label, _ in lines]),
+        },
+        "width": _PIXEL * (DIGITS * _TILE + 1),
+        "height": _PIXEL * (len(lines) * _TILE + 1),
+        "config": {"view": {"stroke": None}},
+    }
+    caption = (
+        f"The first image given each label, by generator and epsilon, with {level:g} of the eights "
+        "kept. A gap is a label that was never drawn."
+    )
+    return Figure(name=DIGITS_FIGURE, title="S2: generated MNIST", caption=caption, spec=spec)
+
+
+def _lean(spec: Spec) -> Spec:
+    """Leave out each mark's description, which is half of an SVG and unread inside an image."""
+    return spec | {"config": spec["config"] | {"aria": False}}

@@ -1,0 +1,125 @@
+"""The page's tables, in Markdown."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sherwood.audit.evidence import DP_CLASSIFIER, PROTECTED_SUFFIX
+from sherwood.audit.judge.wording import epsilon_label
+from sherwood.replication.cells import Cell
+from sherwood.replication.claims import cases
+from sherwood.replication.claims.verdicts import HALF_MET, MET, Count, Finding
+from sherwood.replication.grid import (
+    DATA_SETS,
+    DEFAULTS,
+    DEFAULTS_GENERATORS,
+    GENERATORS,
+    PROTECTED,
+)
+
+_MEASURES = f"""\
+- A *scene* is a data set in one setting at one imbalance, and a *cell* is one source there at one
+  epsilon. Cells without DP count only on a curve's end in C1, C2 and C12, and where a rule says so.
+- *Units* are classes in S1 and S2, and subgroups in S3 and S4. The *small* ones are the smaller
+  half or, on MNIST, the undersampled digit. Their *score* is recall for a class, and accuracy for
+  a subgroup.
+- The *size ratio* is the small units' mean share over their real share. Sizes are *evened* when it
+  is higher than 1 and the share has come nearer to an equal one.
+- The *size error* is a run's root mean square error in a small unit's size, as a part of that size.
+- *Higher* and *lower* mean by a factor of {1 + cases.MARGIN:g}. A score falls *more* by
+  {cases.POINT:g}. Rules compare means over the runs, and are not tests of significance.
+- A part is met when {MET:.0%} of its cases agree. A claim **holds** when every part is met, holds
+  **partly** when {HALF_MET:.0%} of the cases of some part that is no proviso agree, and otherwise
+  **does not hold**. "So far" means that some part has not been run."""
+
+
+def claims(findings: Sequence[Finding]) -> str:
+    return _table(
+        ["#", "Claim", "Verdict", "Cases that agree (median figure)", "Data"],
+        (
+            [
+                finding.claim.name,
+                finding.claim.text,
+                f"**{finding.wording}**",
+                "; ".join(map(_tally, finding.counts)),
+                ", ".join(each.title for key, each in DATA_SETS.items() if key in finding.datasets),
+            ]
+            for finding in findings
+        ),
+    )
+
+
+def rules(findings: Sequence[Finding]) -> str:
+    rows = []
+    for finding in findings:
+        names: dict[str, list[str]] = {}
+        for part in finding.claim.parts:
+            names.setdefault(part.rule, []).append(part.name + " (proviso)" * part.is_proviso)
+        rows += [[finding.claim.name, ", ".join(each), rule] for rule, each in names.items()]
+    return f"{_MEASURES}\n\n{_table(['#', 'Parts', 'Cases, and when one agrees'], rows)}"
+
+
+def defaults(cells: Sequence[Cell]) -> str:
+    """Set each generator of the study beside Sherwood's own, at the epsilons that those ran at."""
+    groups = {(cell.source, cell.epsilon): cell for cell in cells if cell.setting == DEFAULTS}
+    classes = {(c.source, c.epsilon): c for c in cells if c.scene == ("adult", "S1", None)}
+    epsilons = sorted({epsilon for source, epsilon in groups if source in DEFAULTS_GENERATORS})
+    if not epsilons:
+        return f"Not run: add `--setting {DEFAULTS}`."
+    sources = [
+        source
+        for name in DEFAULTS_GENERATORS
+        for source in (f"{name}-paper", name, name + PROTECTED_SUFFIX)
+        if any((source, epsilon) in groups for epsilon in epsilons)
+    ]
+    measures = {
+        "Size ratio, >50K": (classes, lambda cell: cell.size_ratio),
+        f"Size ratio, small {' x '.join(PROTECTED)} groups": (groups, lambda cell: cell.size_ratio),
+        "Recall of >50K": (classes, lambda cell: cell.own.means["recall"][0]),
+        "Accuracy": (classes, lambda cell: cell.accuracy),
+    }
+    real = next(iter(classes.values())).real
+    rows = [["real rows", "1", "1", f"{real.means['recall'][0]:.2f}"]]
+    rows[0].append(f"{real.overall['accuracy']:.2f}")
+    for source in sources:
+        rows.append([f"`{source}`"])
+        for found, measure in measures.values():
+            row = (found.get((source, epsilon)) for epsilon in epsilons)
+            rows[-1].append(" / ".join(f"{measure(cell):.2f}" if cell else "-" for cell in row))
+    at = " / ".join(map(epsilon_label, epsilons))
+    return f"Adult as it comes. Means at epsilon {at}.\n\n{_table(['Source', *measures], rows)}"
+
+
+def runs(audits: Sequence[dict[str, Any]]) -> str:
+    alike: dict[tuple[str, ...], dict[str, list[dict[str, Any]]]] = {}
+    for audit in sorted(audits, key=lambda each: list(DATA_SETS).index(each["dataset"])):
+        dataset = DATA_SETS[audit["dataset"]]
+        setting = "S3, S4" if audit["level"] and dataset.subgroups else dataset.class_setting
+        if audit["source"] not in (DP_CLASSIFIER, *GENERATORS):
+            setting = DEFAULTS
+        epsilons = ", ".join(epsilon_label(float(epsilon)) for epsilon in audit["epsilons"])
+        key = (dataset.title, setting, epsilons, str(audit["models"]), str(audit["samples"]))
+        alike.setdefault(key, {}).setdefault(audit["source"], []).append(audit)
+    lines: dict[tuple[str, ...], list[str]] = {}
+    for shared, by_source in alike.items():
+        for source, own in by_source.items():
+            levels = sorted(audit["level"] for audit in own if audit["level"])
+            failed = sum(audit["failed_fits"] for audit in own)
+            note = f" ({failed} fits failed)" if failed else ""
+            lines.setdefault((*shared, ", ".join(f"{level:g}" for level in levels)), []).append(
+                source + note
+            )
+    return _table(
+        ["Data", "Setting", "Epsilon", "l", "k", "Imbalance", "Sources"],
+        ([*key, ", ".join(sources)] for key, sources in lines.items()),
+    )
+
+
+def _tally(count: Count) -> str:
+    if not count.cases:
+        return f"{count.part.name}: not run"
+    figure = count.part.figure.format(count.median)
+    return f"{count.part.name}: {count.agreeing} of {len(count.cases)} ({figure})"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -1,0 +1,117 @@
+"""The study boiled down to what its claims and plots need, and how that is stored."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sherwood.audit.evidence import EVERYONE, REAL
+from sherwood.audit.judge.intervals import FALSE_ALARM_RATE, student_margin
+from sherwood.audit.store import SUMMARY, read_folder
+from sherwood.errors import InputError
+from sherwood.files import atomic, write_text
+from sherwood.replication import grid
+from sherwood.replication.cells import SCENE
+from sherwood.replication.run import AUDITS
+
+FORMAT_VERSION = 1
+INDEX, FIGURES = "study.json", "figures.parquet"
+
+_FIGURE = ["source", "epsilon", "unit", "metric"]
+_STATISTICS = ["mean", "sd", "margin"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    figures: pd.DataFrame
+    """Each figure's `mean` and `sd` over the l x k runs, and its 95% `margin` over the l models."""
+    audits: list[dict[str, Any]]
+    """What each audit ran and, for some on MNIST, its `digits`."""
+
+    @classmethod
+    def of_audits(cls, out: Path) -> Self:
+        """Gather every finished audit, whichever run of the command made it."""
+        tables: list[pd.DataFrame] = []
+        audits = []
+        for path in sorted((out / AUDITS).glob(f"*/*/*/{SUMMARY}")):
+            results, summary = read_folder(path.parent)
+            if "study" in summary:
+                tables += _tables(results, summary)
+                audits.append(_record(summary))
+        figures = pd.concat(tables, ignore_index=True).drop_duplicates([*SCENE, *_FIGURE])
+        figures = figures[[*SCENE, *_FIGURE, *_STATISTICS]].reset_index(drop=True)
+        return cls(figures.astype(dict.fromkeys(_STATISTICS, "float32")), audits)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            index = json.loads((folder / INDEX).read_text(encoding="utf-8-sig"))
+            if index["format_version"] <= FORMAT_VERSION:
+                return cls(pd.read_parquet(folder / FIGURES), index["audits"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{folder} holds no readable summary of the study ({error}). Give the --out of an "
+                "earlier run, or run without --redraw."
+            ) from error
+        raise InputError(f"The summary in {folder} is from a newer Sherwood. Upgrade to open it.")
+
+    def save(self, folder: Path) -> None:
+        with atomic(folder / FIGURES) as scratch:
+            self.figures.to_parquet(scratch, index=False, compression="zstd", compression_level=19)
+        index = {"format_version": FORMAT_VERSION, "audits": self.audits}
+        write_text(folder / INDEX, json.dumps(index, separators=(",", ":")) + "\n")
+
+
+def _record(summary: dict[str, Any]) -> dict[str, Any]:
+    settings = summary["settings"]
+    return {
+        **summary["study"],
+        **{name: settings[name] for name in ("epsilons", "models", "samples", "seed")},
+        "rows": sum(summary["real_sizes"][0]["groupings"][EVERYONE]["train"][0]),
+        "failed_fits": len(summary["failed_fits"]),
+        "version": summary["versions"]["sherwood"],
+    }
+
+
+def _tables(results: pd.DataFrame, summary: dict[str, Any]) -> Iterator[pd.DataFrame]:
+    name, level = summary["study"]["dataset"], summary["study"]["level"]
+    results = results.assign(source=results["source"].str.replace(r":.*", "", regex=True))
+    accuracy = results[(results["grouping"] == EVERYONE) & (results["metric"] == "accuracy")]
+    for setting, rows in _settings(results, summary, grid.DATA_SETS[name]):
+        table = _statistics(pd.concat([rows, accuracy.assign(unit=EVERYONE)]))
+        yield table.assign(dataset=name, setting=setting, imbalance=level or np.nan)
+
+
+def _settings(
+    results: pd.DataFrame, summary: dict[str, Any], dataset: grid.DataSet
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield each setting that an audit measures, with the rows of that setting's units."""
+    groupings = {grid.DEFAULTS: grid.PROTECTED}
+    if dataset.subgroups and summary["settings"]["minority"]:
+        groupings = dataset.subgroups.by_setting
+    else:
+        rows = results[(results["grouping"] == EVERYONE) & results["class"].notna()]
+        yield dataset.class_setting, rows.assign(unit=rows["class"])
+    measured = summary["real_sizes"][0]["groupings"]
+    for setting, columns in groupings.items():
+        if sizes := measured.get(name := ",".join(columns)):
+            least = 1 if setting == "S3" else grid.LEAST_SUBGROUP
+            counts = zip(sizes["groups"], sizes["train"], strict=True)
+            units = [EVERYONE, *(group for group, rows in counts if sum(rows) >= least)]
+            rows = results[(results["grouping"] == name) & results["class"].isna()]
+            rows = rows[rows["group"].isin(units)]
+            yield setting, rows.assign(unit=rows["group"])
+
+
+def _statistics(rows: pd.DataFrame) -> pd.DataFrame:
+    runs = rows.groupby(_FIGURE, dropna=False)["value"]
+    by_model = rows.groupby([*_FIGURE, "model"], dropna=False)["value"].mean().reset_index()
+    models = by_model.groupby(_FIGURE, dropna=False)["value"]
+    table = pd.DataFrame({"mean": runs.mean(), "sd": runs.std()}).reset_index()
+    table.loc[table["source"] == REAL, "sd"] = 0.0
+    margin = student_margin(models.std(), models.count().clip(lower=1), FALSE_ALARM_RATE)
+    return table.assign(margin=margin)

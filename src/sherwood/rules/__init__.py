@@ -1,0 +1,1 @@
+"""Rules across columns, as SQL CHECK expressions."""
