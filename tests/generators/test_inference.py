@@ -1,7 +1,5 @@
-import os
 import subprocess
 import sys
-import threading
 import warnings
 
 import numpy as np
@@ -14,6 +12,7 @@ from support.marginals import categories, joint_of, rng
 from sherwood.generators.marginal.merging import merge_rare
 from sherwood.models.counts import consistent_tables, project_to_total, summed_to
 from sherwood.models.elimination import Elimination
+from sherwood.models.estimation import fit_weights
 from sherwood.models.junction import JunctionTree
 from sherwood.models.network import BayesNet, Ladder
 from sherwood.privacy.table import Measurement
@@ -56,8 +55,9 @@ def test_a_tree_of_pairs_takes_no_more_cells_than_its_pairs():
     assert Elimination.greedy(sizes, pairs).cells <= 10_000 + 200 + 4 + 4 + 200 + 100
 
 
-def test_the_adapter_finds_what_stock_mbi_finds():
-    from sherwood.models.estimation import fit_weights, mbi
+def test_estimation_finds_what_mbi_finds():
+    with warnings.catch_warnings(action="ignore"):
+        import mbi
 
     marginals = [(0, 1), (1, 3), (0, 3), (2, 4), (4, 5)]
     joint = 2_000 * rng().dirichlet(np.full(DOMAIN.cells(COLUMNS), 0.3)).reshape(DOMAIN.sizes)
@@ -73,43 +73,23 @@ def test_the_adapter_finds_what_stock_mbi_finds():
     weights, counts = np.zeros(len(theirs)), np.concatenate(noisy)
     for _ in range(10):
         weights = fit_weights(tree, counts / 2_000, np.ones(len(counts)), weights)
-    assert np.abs(2_000 * tree.shares(weights) - theirs).max() < 1 < np.abs(counts - theirs).mean()
+    ours = 2_000 * tree.shares(weights)
+    # mbi is still creeping toward the least error after its 2,000 steps.
+    assert np.linalg.norm(ours - counts) <= np.linalg.norm(theirs - counts)
+    assert np.abs(ours - theirs).max() < 2 < np.abs(counts - theirs).mean()
 
 
-def test_jax_loads_only_to_fit_compiles_once_keeps_its_settings_and_needs_one_thread():
-    script = """
+def test_a_fit_imports_neither_jax_nor_mbi():
+    script = f"""
 import sys
-from support.marginals import CHAIN, categories, chain, fit, rng
-import sherwood.generators.marginal.aim, sherwood.generators.conditioning
+sys.path[:0] = {sys.path!r}
+from support.marginals import CHAIN, chain, fit
 import sherwood.generators.protection.protect
-assert "jax" not in sys.modules and "mbi" not in sys.modules
-import jax
-settings, compiles = dict(jax.config.values), []
-jax.monitoring.register_event_duration_secs_listener(lambda name, *_, **__: compiles.append(name))
-fit("mst", chain(500), CHAIN)
-assert compiles and settings.items() <= jax.config.values.items()
-compiles.clear()
 fit("aim:rounds=3", chain(500), CHAIN)
-assert not compiles
-wide = fit("mst", rng().integers(100, size=(9_000, 2), dtype="u2"), categories(100, 100), 100)
-assert wide.tables[1].size == 10_000
+assert "jax" not in sys.modules and "mbi" not in sys.modules
 """
-    setup = f"import sys; sys.path[:0] = {sys.path!r}"
-    command, environment = [sys.executable, "-c", setup + script], os.environ | {"PJRT_NPROC": "1"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_the_callback_stays_off_the_thread_that_ctrl_c_interrupts(monkeypatch):
-    from sherwood.models.estimation import fit_weights
-
-    tree, threads = JunctionTree(Elimination.greedy((2,), [(0,)]), [(0,)]), []
-    shares = tree.shares
-    monkeypatch.setattr(
-        tree, "shares", lambda w: threads.append(threading.get_ident()) or shares(w)
-    )
-    fit_weights(tree, np.array([0.9, 0.1]), np.ones(2), np.zeros(2))
-    assert threads[1:] and threading.get_ident() not in threads[1:]
 
 
 @pytest.mark.parametrize("width", [1, 2, 7, 16])

@@ -13,6 +13,7 @@ from sherwood.generators.settings import require_range
 from sherwood.limits import MOST_BINS
 from sherwood.models.counts import estimated_rows, project_to_total, sums_by
 from sherwood.models.elimination import Elimination
+from sherwood.models.estimation import fit_weights
 from sherwood.models.junction import JunctionTree
 from sherwood.models.network import BayesNet
 from sherwood.privacy.concentrated import ConcentratedTable
@@ -97,9 +98,6 @@ class GraphicalModel:
         return measured[0].deviation
 
     def refit(self, passes: int = _FINAL_PASSES) -> None:
-        # JAX and mbi take a second or two to import, and nothing but a fit needs them.
-        from sherwood.models.estimation import fit_weights
-
         fresh = Elimination.greedy(self.domain.sizes, self._counts)
         self.elimination = min(fresh, self.elimination, key=lambda order: order.cells)
         self._tree = JunctionTree(self.elimination, list(self._counts))
