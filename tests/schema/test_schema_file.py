@@ -118,10 +118,31 @@ def test_an_error_names_the_field(entry, says):
         ("{}", "fields: it is missing"),
         ('{"fields": [{"type": "string"}]}', "field number 1, at name"),
         ('{"fields": [{"name": "a"}, {"name": "a"}]}', "'a' twice"),
-        ('{"sherwood": {"version": 2, "new": 1}, "fields": 0}', "Upgrade Sherwood"),
+        ('{"sherwood": {"version": 3, "new": 1}, "fields": 0}', "Upgrade Sherwood"),
     ],
 )
 def test_an_error_names_the_file(tmp_path, text, says):
     (tmp_path / "mine.json").write_text(text)
     with pytest.raises(InputError, match=f"mine.json.*{says}"):
         Schema.load(tmp_path / "mine.json")
+
+
+def test_version_2_keeps_its_meaning():
+    path = SAMPLE.with_name("schema-2.json")
+    schema = Schema.load(path)
+    patient, diagnosis, ward = schema.fields[:3]
+    assert schema.rules == ("diagnosis <> '650' OR ward = 'A1'",)
+    assert patient.repeats
+    assert diagnosis.lineages() == [("2", "250"), ("2", "250"), ("6", "650")]
+    assert ward.lineages() == [("main", "A"), ("main", "A"), ("main",), ()]
+    assert schema.to_dict() == json.loads(path.read_text())
+
+
+@pytest.mark.parametrize(
+    ("hierarchy", "says"),
+    [([0], "prefix lengths"), ({"a": "x", "x": "a"}, "circle"), ({"z": "x"}, "none of the")],
+)
+def test_a_broken_hierarchy_is_refused(hierarchy, says):
+    field = {"name": "f", "categories": ["a", "b"], "sherwood": {"hierarchy": hierarchy}}
+    with pytest.raises(InputError, match=says):
+        Schema.from_dict({"fields": [field]})

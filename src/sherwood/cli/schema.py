@@ -36,10 +36,9 @@ def schema(
     from sherwood.errors import warn
     from sherwood.files import check_outputs
     from sherwood.intake import load_tables
-    from sherwood.limits import MOST_ROWS
 
     check_outputs([out] if out else [], [data])
-    loaded = load_tables([data], options=reading, person=person, rows_per_person=MOST_ROWS)
+    loaded = load_tables([data], options=reading, person=person, rows_per_person=None)
     (table,) = loaded.tables
     for note in table.notes:
         warn(note)

@@ -1,14 +1,18 @@
 """From a user's table to `Values`, for an audit or for a release, and back."""
 
+from sherwood.intake.completing import completed
 from sherwood.intake.conditions import parse_cell
 from sherwood.intake.converting import LoadedTable
+from sherwood.intake.matching import first_rows
 from sherwood.intake.openly import Loaded, load_tables
 from sherwood.intake.privately import (
     Discovered,
     PrivateInput,
     discovery_for_audit,
     load_private,
+    read_private,
 )
+from sherwood.intake.rows import PrivateRows, restored
 from sherwood.tables.arrow import to_frame
 from sherwood.tables.reading import Source
 from sherwood.tables.writing import check_output_format, write_values
@@ -18,12 +22,17 @@ __all__ = [
     "Loaded",
     "LoadedTable",
     "PrivateInput",
+    "PrivateRows",
     "Source",
     "check_output_format",
+    "completed",
     "discovery_for_audit",
+    "first_rows",
     "load_private",
     "load_tables",
     "parse_cell",
+    "read_private",
+    "restored",
     "to_frame",
     "write_values",
 ]

@@ -19,6 +19,7 @@ from sherwood.intake.matching import (
 from sherwood.schema.columns import Categorical, Field, Omitted, Undeclared
 from sherwood.schema.schema import Schema
 from sherwood.tables.cells import parse
+from sherwood.tables.forms import gap_marks
 from sherwood.tables.guessing import Guess, guess_columns
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.profile import Profile
@@ -42,14 +43,15 @@ def load_tables(
     schema: Schema | None = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     person: str | None = None,
-    rows_per_person: int = 1,
+    rows_per_person: int | None = 1,
     keep: Collection[str] = (),
     real: int | None = None,
 ) -> Loaded:
     """Load tables under one schema.
 
-    `keep` names the target and group columns. Only the first `real` sources shape the schema:
-    the rest are synthetic, and lose no row however they stray from it.
+    With no `rows_per_person`, everyone keeps all their rows. `keep` names the target and group
+    columns. Only the first `real` sources shape the schema: the rest are synthetic, and lose no
+    row however they stray from it.
     """
     if person in keep:
         raise SettingsError(f"Column {person!r} identifies people, so it is no target or group.")
@@ -59,6 +61,9 @@ def load_tables(
     fields = fields_of(true[0], schema, person)
     people: Sequence[Ints | None] = [None] * len(true)
     if person is not None:
+        whole = true[0].columns[person]
+        repeats = bool((whole.counts[~gap_marks(whole.texts)] > 1).any())
+        fields = [Omitted(name=person, repeats=repeats) if f.name == person else f for f in fields]
         true, people = _by_person(true, person, rows_per_person)
 
     profiles = [
@@ -75,7 +80,10 @@ def load_tables(
     fields = [guesses[field.name].field if field.name in guesses else field for field in fields]
     fields = [_without_unused_gap(f, true) if f.name in keep else f for f in fields]
     complete = Schema(
-        tuple(fields), bool(guesses) or bool(schema and schema.read_from_rows), true[0].separator
+        tuple(fields),
+        bool(guesses) or bool(schema and schema.read_from_rows),
+        true[0].separator,
+        schema.rules if schema else (),
     )
     if not complete.columns:
         raise InputError(
@@ -123,7 +131,7 @@ def _read_all(
 
 
 def _note(guess: Guess, person: str | None) -> str | None:
-    if guess.repeats and person is None:
+    if isinstance(guess.field, Omitted) and guess.field.repeats and person is None:
         return (
             f"{guess.note} Its values repeat: if it identifies people, pass --person "
             f"{guess.field.name!r}, or privacy will protect rows and not people."
@@ -132,7 +140,7 @@ def _note(guess: Guess, person: str | None) -> str | None:
 
 
 def _by_person(
-    tables: Sequence[TextTable], person: str, rows_per_person: int
+    tables: Sequence[TextTable], person: str, rows_per_person: int | None
 ) -> tuple[list[TextTable], list[Ints]]:
     for table in tables:
         check_names(table, [person])
@@ -140,7 +148,8 @@ def _by_person(
     ends = np.cumsum([len(table) for table in tables])[:-1]
     capped, people = [], []
     for table, own in zip(tables, np.split(everyone, ends), strict=True):
-        kept, nameless = first_rows(own, rows_per_person), int((own < 0).sum())
+        kept = own >= 0 if rows_per_person is None else first_rows(own, rows_per_person)
+        nameless = int((own < 0).sum())
         if not kept.any():
             raise InputError(f"Column {person!r} of {table.name} is blank. Check --person.")
         if nameless:

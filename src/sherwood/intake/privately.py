@@ -1,14 +1,11 @@
 """Load a table for a release, in which nothing may be learnt from the rows for free."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from sherwood.arrays import Values, empty_values
-from sherwood.errors import FitError, InputError, SettingsError, listed, warn
-from sherwood.intake.discovery.probe import count_misfits
-from sherwood.intake.discovery.search import discover
+from sherwood.arrays import Values
+from sherwood.errors import InputError, SettingsError, listed, warn
+from sherwood.intake.completing import completed
 from sherwood.intake.matching import (
     check_names,
     fields_of,
@@ -17,50 +14,61 @@ from sherwood.intake.matching import (
     people_of,
     renamed,
 )
+from sherwood.intake.rows import PrivateRows, restored
 from sherwood.privacy.budget import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.columns import Categorical, Field, Numeric, Omitted, Undeclared
 from sherwood.schema.schema import Schema
-from sherwood.tables.cells import parse, spell
-from sherwood.tables.dates import order_of
 from sherwood.tables.domains import role_of
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.reading import Source, read_table
-from sherwood.tables.text import TextColumn, TextTable
+from sherwood.tables.text import TextTable
 
 
 @dataclass(frozen=True, kw_only=True)
 class PrivateInput:
     schema: Schema
     values: Values
-    """The real rows, for the privacy layer alone. All else here may be published."""
     discovered: tuple[str, ...]
     taken_as_public: tuple[str, ...]
-    """Sentences for the privacy statement."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Discovered:
-    """An audit's training rows, as one release with discovery would see them."""
-
     schema: Schema
     values: Values
     audit_schema: Schema
 
     def restore(self, values: Values) -> Values:
-        """Read a table under `schema` as the audit would read the release's file."""
-        ours = {column.name: at for at, column in enumerate(self.schema.columns)}
-        restored = empty_values(len(values), len(self.audit_schema.columns))
-        for at, column in enumerate(self.audit_schema.columns):
-            if column.name not in ours:
-                restored[:, at] = np.nan
-                continue
-            own, released = values[:, ours[column.name]], self.schema.columns[ours[column.name]]
-            if released != column:
-                cells = spell(own, released)
-                own = parse(cells.texts, column).values[cells.index]
-            restored[:, at] = own
-        return restored
+        return restored(values, self.schema, self.audit_schema)
+
+
+def read_private(
+    source: Source,
+    *,
+    schema: Schema | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    person: str | None = None,
+    must_declare: Collection[str] = (),
+) -> PrivateRows:
+    """Read every row. Nothing is spent, so a refusal here costs nothing."""
+    hints = replace(hints_for(schema, options), private=True)
+    table = renamed(read_table(source, hints), hints.names)
+    fields = fields_of(table, schema, person)
+    _check_before_spending(table, fields, must_declare, options)
+    if person is None:
+        _warn_of_repeats(fields)
+    fields = [_unless_it_names_people(field) for field in fields]
+    for note in table.notes:
+        warn(note)
+    given = replace(schema or Schema(()), fields=tuple(fields), separator=table.separator)
+    return PrivateRows(
+        schema=given,
+        cells={f.name: table.columns[f.name] for f in fields if not isinstance(f, Omitted)},
+        people=None if person is None else people_of(table.columns[person]),
+        options=options,
+        taken_as_public=_taken_as_public(given, table),
+    )
 
 
 def load_private(
@@ -74,26 +82,17 @@ def load_private(
     ledger: Ledger,
     noise: NoiseSource,
 ) -> PrivateInput:
-    hints = replace(hints_for(schema, options), private=True)
-    table = renamed(read_table(source, hints), hints.names)
-    fields = fields_of(table, schema, person)
-    _check_before_spending(table, fields, must_declare, options)
-    fields = [_unless_it_names_people(field) for field in fields]
-    for note in table.notes:
-        warn(note)
-    if person is not None:
-        table = table.keeping(first_rows(people_of(table.columns[person]), rows_per_person))
-
-    given = Schema(tuple(fields), bool(schema and schema.read_from_rows), table.separator)
-    _warn_of_misfits(given, table, ledger, noise)
-    complete, notes = _completed(given, table.columns, options, rows_per_person, ledger, noise)
-    for note in notes:
-        warn(note)
+    rows = read_private(
+        source, schema=schema, options=options, person=person, must_declare=must_declare
+    )
+    if rows.people is not None:
+        rows = rows.keeping(first_rows(rows.people, rows_per_person))
+    complete, values = completed(rows, ledger, noise, rows_per_person)
     return PrivateInput(
         schema=complete,
-        values=_values(complete, table.columns),
-        discovered=tuple(name for name in complete.names if name not in given.names),
-        taken_as_public=_taken_as_public(given, table),
+        values=values,
+        discovered=tuple(name for name in complete.names if name not in rows.schema.names),
+        taken_as_public=rows.taken_as_public,
     )
 
 
@@ -105,21 +104,19 @@ def discovery_for_audit(
     noise: NoiseSource,
     rows_per_person: int = 1,
 ) -> Discovered:
-    """Forget what the schema says of some columns, and find it again as a release would.
+    rows = PrivateRows.of_values(schema, values, names)
+    complete, values = completed(rows, ledger, noise, rows_per_person)
+    return Discovered(schema=complete, values=values, audit_schema=schema)
 
-    A dropped category is restored as a gap, so the schema should allow gaps in those columns.
-    """
-    cells = {column.name: spell(values[:, at], column) for at, column in enumerate(schema.columns)}
-    fields = [Undeclared(name=c.name) if c.name in names else c for c in schema.columns]
-    # These stand for the --decimal and --date-order that an ambiguous file would be given.
-    spellings = [c.spelling for c in schema.columns if isinstance(c, Numeric) and c.name in names]
-    orders = [order_of(spelling.format) for spelling in spellings]
-    options = ReadOptions(
-        decimal="," if any(spelling.decimal == "," for spelling in spellings) else ".",
-        date_order="mdy" if "mdy" in orders else "dmy",
-    )
-    complete, _ = _completed(Schema(tuple(fields)), cells, options, rows_per_person, ledger, noise)
-    return Discovered(schema=complete, values=_values(complete, cells), audit_schema=schema)
+
+def _warn_of_repeats(fields: list[Field]) -> None:
+    for field in fields:
+        if isinstance(field, Omitted) and field.repeats:
+            warn(
+                f"The schema says that the identifier {field.name!r} repeats, so privacy will "
+                f"protect rows and not people. If it names people, pass --person {field.name!r}. "
+                'If not, take "repeats" out of the schema.'
+            )
 
 
 def _check_before_spending(
@@ -149,69 +146,6 @@ def _unless_it_names_people(field: Field) -> Field:
         "not people."
     )
     return Omitted(name=field.name)
-
-
-def _warn_of_misfits(schema: Schema, table: TextTable, ledger: Ledger, noise: NoiseSource) -> None:
-    declared = [(column, table.columns[column.name]) for column in schema.columns]
-    for name, rows in count_misfits(declared, ledger, noise).items() if declared else ():
-        allows_gaps = schema.columns[schema.position(name)].missing
-        warn(
-            f"About {rows:,} rows do not fit what the schema declares for column {name!r}. A "
-            "number out of bounds was moved to the nearest, and any other cell "
-            f"{'became a gap' if allows_gaps else 'was left out with its row'}. Check the schema."
-        )
-
-
-def _completed(
-    schema: Schema,
-    cells: Mapping[str, TextColumn],
-    options: ReadOptions,
-    rows_per_person: int,
-    ledger: Ledger,
-    noise: NoiseSource,
-) -> tuple[Schema, list[str]]:
-    undeclared = [(f, cells[f.name]) for f in schema.fields if isinstance(f, Undeclared)]
-    findings = (
-        []
-        if not undeclared
-        else discover(
-            undeclared,
-            modelled=len(undeclared) + len(schema.columns),
-            options=options,
-            semicolons=schema.separator == ";",
-            rows_per_person=rows_per_person,
-            ledger=ledger,
-            noise=noise,
-        )
-    )
-    found = {finding.field.name: finding.field for finding in findings}
-    complete = replace(schema, fields=tuple(found.get(f.name, f) for f in schema.fields))
-    if not complete.columns:
-        raise FitError(
-            f"Every column is left out: {listed(field.name for field in complete.fields)}. "
-            "Declare their categories or bounds in a --schema file."
-        )
-    notes = [finding.note for finding in findings if finding.note]
-    if rough := [f.field.name for f in findings if f.rough and f.field.name in complete.names]:
-        notes.append(
-            f"The table is small for this budget, so what was found of column {listed(rough)} is "
-            "rough: bounds may be far off, and only the commonest values are kept. Declare the "
-            "bounds and categories in a schema."
-        )
-    return complete, notes
-
-
-def _values(schema: Schema, cells: Mapping[str, TextColumn]) -> Values:
-    """Parse each cell, and leave out the rows with a gap where the schema allows none."""
-    parsed = [(parse(cells[c.name].texts, c).values, cells[c.name].index) for c in schema.columns]
-    kept = np.ones(len(parsed[0][1]), dtype=bool)
-    for column, (distinct, index) in zip(schema.columns, parsed, strict=True):
-        if not column.missing:
-            kept &= ~np.isnan(distinct)[index]
-    values = empty_values(int(kept.sum()), len(parsed))
-    for at, (distinct, index) in enumerate(parsed):
-        values[:, at] = distinct[index[kept]]
-    return values
 
 
 def _taken_as_public(schema: Schema, table: TextTable) -> tuple[str, ...]:

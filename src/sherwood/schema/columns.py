@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from sherwood.schema.hierarchy import Hierarchy
+
 CategoryType: TypeAlias = Literal["string", "integer", "number", "boolean"]
 NumericType: TypeAlias = Literal["integer", "number", "date", "datetime", "time"]
 CALENDAR_TYPES = ("date", "datetime", "time")
@@ -36,6 +38,11 @@ class Categorical:
     """Other spellings, each with the category that it is read as."""
     gaps_assumed: bool = False
     """The schema said nothing of gaps, so they are allowed but not expected."""
+    hierarchy: Hierarchy | None = None
+
+    def lineages(self) -> list[tuple[str, ...]]:
+        """Return each category's families, broadest first: none without a hierarchy."""
+        return (self.hierarchy or Hierarchy()).lineages(self.categories)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +72,8 @@ class Omitted:
     """An identifier or free text: named, never modelled and never copied."""
 
     name: str
+    repeats: bool = False
+    """Some rows share an identifier, so it may name people who have several rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +90,7 @@ class Undeclared:
     spelling: Spelling | None = None
     bands: tuple[float, ...] = ()
     bins: int | None = None
+    hierarchy: Hierarchy | None = None
 
 
 Column: TypeAlias = Categorical | Numeric

@@ -60,6 +60,8 @@ class FieldExtras(_Part):
     open_to_other_tools = False
 
     omit: StrictBool = False
+    repeats: StrictBool = False
+    hierarchy: Any = None
     aliases: dict[str, str] = {}
     decimals: Decimals | None = None
     spikes: Points = []
@@ -100,9 +102,12 @@ class TableExtras(_Part):
     version: Annotated[int, Field(ge=1)] = 1
     read_from_rows: StrictBool = False
     separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+    rules: list[str] = []
 
 
 class Document(_Part):
+    belongs_elsewhere = {"rules": "sherwood"}
+
     fields: Annotated[list[FieldEntry], Field(min_length=1, max_length=MOST_COLUMNS)]
     missing_values: Listing = [""]
     sherwood: TableExtras = TableExtras()

@@ -23,14 +23,15 @@ from sherwood.schema.columns import (
     Undeclared,
 )
 from sherwood.schema.document import Document, FieldEntry, Point
+from sherwood.schema.hierarchy import Hierarchy
 from sherwood.schema.moments import DIRECTIVE, DIRECTIVES, from_text
 from sherwood.schema.writing import FORMAT_VERSION
 
 _NUMERIC_TYPES = ("integer", "number", "year", *CALENDAR_TYPES)
 
 
-def read_document(given: Any) -> tuple[tuple[Field, ...], bool, str | None]:
-    """Return the fields, whether they were read from the rows, and the separator."""
+def read_document(given: Any) -> tuple[tuple[Field, ...], bool, str | None, tuple[str, ...]]:
+    """Return the fields, whether they were read from the rows, the separator and the rules."""
     _check_version(given)
     try:
         document = Document.model_validate(given)
@@ -50,7 +51,8 @@ def read_document(given: Any) -> tuple[tuple[Field, ...], bool, str | None]:
         if isinstance(field, Categorical | Numeric) and not said & {"missing_values", "required"}:
             field = replace(field, gaps_assumed=True)
         fields.append(field)
-    return tuple(fields), document.sherwood.read_from_rows, document.sherwood.separator
+    own = document.sherwood
+    return tuple(fields), own.read_from_rows, own.separator, tuple(own.rules)
 
 
 def _check_version(given: Any) -> None:
@@ -78,7 +80,7 @@ def _explain(error: ValidationError, given: Any) -> str:
 
 def _field(entry: FieldEntry, marks: tuple[str, ...]) -> Field:
     if entry.sherwood.omit:
-        return Omitted(name=entry.name)
+        return Omitted(name=entry.name, repeats=entry.sherwood.repeats)
     limits = entry.constraints
     missing = () if limits.required else marks
     categories = entry.categories if limits.enum is None else limits.enum
@@ -93,6 +95,22 @@ def _field(entry: FieldEntry, marks: tuple[str, ...]) -> Field:
         type=None if entry.type == "any" else "string",
         missing=tuple(filter(None, marks)),
         required=limits.required,
+        hierarchy=_hierarchy(entry.sherwood.hierarchy),
+    )
+
+
+def _hierarchy(given: Any) -> Hierarchy | None:
+    if given is None:
+        return None
+    if given and isinstance(given, dict):
+        hierarchy = Hierarchy(parents=tuple((_text(key), _text(given[key])) for key in given))
+        hierarchy.lineages(dict(hierarchy.parents))
+        return hierarchy
+    if given and isinstance(given, list) and all(type(n) is int and 0 < n < 100 for n in given):
+        return Hierarchy(prefixes=tuple(sorted(set(given))))
+    raise ValueError(
+        "a hierarchy is a list of prefix lengths, such as [1, 3], or a map from each category "
+        'to its family, such as {"flu": "lungs"}'
     )
 
 
@@ -120,12 +138,16 @@ def _categorical(
         raise ValueError("no value is allowed. List its categories in constraints.enum")
     if strays := sorted(set(aliases.values()) - set(categories)):
         raise ValueError(f"an alias points to {listed(strays)}, which is not a category")
+    hierarchy = _hierarchy(entry.sherwood.hierarchy)
+    if hierarchy and hierarchy.parents and not any(hierarchy.lineages(categories)):
+        raise ValueError("the hierarchy names none of the categories. Map each to its family")
     return Categorical(
         name=entry.name,
         categories=tuple(categories),
         missing=missing,
         type=cast(CategoryType, kind),
         aliases=tuple(aliases.items()),
+        hierarchy=hierarchy,
     )
 
 
@@ -159,9 +181,12 @@ def _numeric(entry: FieldEntry, marks: tuple[str, ...]) -> Numeric | Undeclared:
             missing=tuple(filter(None, marks)),
             required=limits.required,
             spelling=spelling if spelt else None,
+            hierarchy=_hierarchy(own.hierarchy),
             **shared,
         )
 
+    if own.hierarchy is not None:
+        raise ValueError("a hierarchy is for categories. List them in place of the bounds")
     spikes = tuple(sorted(set(map(point, own.spikes))))
     decimals = _decimals(kind, own.decimals, low, high, spikes)
     low = low if limits.minimum is not None else round(low + 10.0**-decimals, decimals)

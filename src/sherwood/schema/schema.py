@@ -19,6 +19,8 @@ class Schema:
     """True of a draft, which holds real extremes and rare values and so is not public."""
     separator: str | None = None
     """What separates cells in the table's own file, if that is text."""
+    rules: tuple[str, ...] = ()
+    """SQL CHECK expressions that every row should obey."""
 
     @classmethod
     def load(cls, path: PathLike) -> "Schema":
@@ -44,7 +46,7 @@ class Schema:
         return cls(*read_document(document))
 
     def to_dict(self) -> dict[str, Any]:
-        return write_document(self.fields, self.read_from_rows, self.separator)
+        return write_document(self.fields, self.read_from_rows, self.separator, self.rules)
 
     def save(self, path: PathLike) -> None:
         write_text(path, editable_json(self.to_dict()) + "\n")

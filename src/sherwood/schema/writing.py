@@ -15,15 +15,24 @@ from sherwood.schema.columns import (
 )
 from sherwood.schema.moments import to_iso
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_SINCE_VERSION_2 = {"repeats", "hierarchy"}
 _LINE_WIDTH = 100
 
 
 def write_document(
-    fields: Sequence[Field], read_from_rows: bool, separator: str | None
+    fields: Sequence[Field], read_from_rows: bool, separator: str | None, rules: Sequence[str]
 ) -> dict[str, Any]:
-    own = {"version": FORMAT_VERSION, "readFromRows": read_from_rows, "separator": separator}
-    return _pruned({"sherwood": own, "fields": [_pruned(_field(field)) for field in fields]})
+    """Write the oldest version that can say it all, so that older releases read what they can."""
+    entries = [_pruned(_field(field)) for field in fields]
+    newer = rules or any(_SINCE_VERSION_2 & entry.get("sherwood", {}).keys() for entry in entries)
+    own = {
+        "version": 2 if newer else 1,
+        "readFromRows": read_from_rows,
+        "separator": separator,
+        "rules": list(rules) or None,
+    }
+    return _pruned({"sherwood": own, "fields": entries})
 
 
 def editable_json(node: Any, indent: str = "") -> str:
@@ -42,10 +51,12 @@ def editable_json(node: Any, indent: str = "") -> str:
 
 def _field(field: Field) -> dict[str, Any]:
     if isinstance(field, Omitted):
-        return {"name": field.name, "sherwood": {"omit": True}}
+        return {"name": field.name, "sherwood": {"omit": True, "repeats": field.repeats or None}}
     required = field.required if isinstance(field, Undeclared) else not field.missing
     domain = _categories(field) if isinstance(field, Categorical) else _line(field)
     domain["constraints"] = {"required": required or None, **domain.get("constraints", {})}
+    if not isinstance(field, Numeric) and (kin := field.hierarchy):
+        domain.setdefault("sherwood", {})["hierarchy"] = list(kin.prefixes) or dict(kin.parents)
     assumed = not isinstance(field, Undeclared) and field.gaps_assumed
     marks = None if assumed else list(field.missing) or None
     return {"name": field.name, "type": field.type, "missingValues": marks, **domain}

@@ -49,7 +49,13 @@ def categorical(field: Undeclared, texts: Iterable[str], marks: Collection[str])
         elif field.type == "number":
             kind = "number"
     missing = _missing(field, marks) or (() if categories else ("",))
-    return Categorical(name=field.name, categories=categories, missing=missing, type=kind)
+    return Categorical(
+        name=field.name,
+        categories=categories,
+        missing=missing,
+        type=kind,
+        hierarchy=field.hierarchy,
+    )
 
 
 def numeric(

@@ -43,8 +43,6 @@ class Guess:
     field: Column | Omitted
     reason: str
     note: str | None = None
-    repeats: bool = False
-    """True of an identifier that some rows share."""
 
 
 def guess_columns(
@@ -124,12 +122,15 @@ def _identifier(profile: Profile, gaps: Mask, numbers: Floats | None) -> Guess |
         reason = "row numbers"
     else:
         return None
-    guess = _omit(profile.field.name, f"{reason}, with {distinct:,} values in {rows:,} rows")
-    return replace(guess, repeats=distinct < rows and role in ("person", "identifier"))
+    repeats = distinct < rows and role in ("person", "identifier")
+    return _omit(
+        profile.field.name, f"{reason}, with {distinct:,} values in {rows:,} rows", repeats
+    )
 
 
-def _omit(name: str, reason: str) -> Guess:
-    return Guess(Omitted(name=name), reason, f"Column {name!r} is left out: {reason}.")
+def _omit(name: str, reason: str, repeats: bool = False) -> Guess:
+    note = f"Column {name!r} is left out: {reason}."
+    return Guess(Omitted(name=name, repeats=repeats), reason, note)
 
 
 def _line(profile: Profile, kept: bool, type: NumericType, spelling: Spelling) -> Guess:

@@ -1,0 +1,111 @@
+"""The real rows that a fit is given, before any budget is spent on them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints, Mask, Values, empty_values
+from sherwood.schema.columns import Categorical, Column, Numeric, Undeclared
+from sherwood.schema.schema import Schema
+from sherwood.tables.cells import parse, spell
+from sherwood.tables.dates import order_of
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.text import TextColumn
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrivateRows:
+    """Only `schema`, `options` and `taken_as_public` may be published, or may steer a fit."""
+
+    schema: Schema
+    """A field for each of the table's columns. Some may be undeclared."""
+    cells: Mapping[str, TextColumn]
+    parsed: Mapping[str, Floats] = field(default_factory=dict)
+    """Columns that an audit has read already, in place of their cells."""
+    people: Ints | None = None
+    """Each row's person, or -1 for a row that names nobody."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    taken_as_public: tuple[str, ...] = ()
+    """Sentences for the privacy statement."""
+
+    @classmethod
+    def of_values(
+        cls,
+        schema: Schema,
+        values: Values,
+        undeclared: Collection[str] = (),
+        people: Ints | None = None,
+    ) -> "PrivateRows":
+        """Take an audit's rows, and forget the domains that a release would have to discover."""
+        columns = {column.name: values[:, at] for at, column in enumerate(schema.columns)}
+        forgotten = {column.name: column for column in schema.columns if column.name in undeclared}
+        fields = [_forgetting(c) if c.name in forgotten else c for c in schema.columns]
+        # These stand for the --decimal and --date-order that an ambiguous file would be given.
+        spellings = [c.spelling for c in forgotten.values() if isinstance(c, Numeric)]
+        options = ReadOptions(
+            decimal="," if any(spelling.decimal == "," for spelling in spellings) else ".",
+            date_order="mdy" if any(order_of(s.format) == "mdy" for s in spellings) else "dmy",
+        )
+        return cls(
+            schema=replace(schema, fields=tuple(fields)) if forgotten else schema,
+            cells={name: spell(columns[name], column) for name, column in forgotten.items()},
+            parsed={name: own for name, own in columns.items() if name not in forgotten},
+            people=people,
+            options=options,
+        )
+
+    def __len__(self) -> int:
+        columns = (*self.parsed.values(), *(cells.index for cells in self.cells.values()))
+        return len(columns[0]) if columns else 0
+
+    def keeping(self, rows: Mask) -> "PrivateRows":
+        if rows.all():
+            return self
+        return replace(
+            self,
+            cells={name: cells.keeping(rows) for name, cells in self.cells.items()},
+            parsed={name: values[rows] for name, values in self.parsed.items()},
+            people=None if self.people is None else self.people[rows],
+        )
+
+    def values(self, column: Column) -> Floats:
+        """Read each cell of a column by itself, as NaN for a gap or for what does not fit."""
+        if column.name in self.parsed:
+            return self.parsed[column.name]
+        cells = self.cells[column.name]
+        return parse(cells.texts, column).values[cells.index]
+
+    def strays(self, column: Column) -> Mask:
+        """Mark the rows whose cell lies outside what the column allows."""
+        if column.name in self.parsed:
+            return np.isnan(self.parsed[column.name]) & (not column.missing)
+        cells = self.cells[column.name]
+        read = parse(cells.texts, column)
+        lost = read.unreadable if column.missing else np.isnan(read.values)
+        return (read.clamped | lost)[cells.index]
+
+
+def restored(values: Values, released: Schema, wanted: Schema) -> Values:
+    """Read rows under a release's schema as an audit would read its file, under its own.
+
+    A category that was not discovered comes back as a gap, so `wanted` should allow gaps there.
+    """
+    if released.columns == wanted.columns:
+        return values
+    result = empty_values(len(values), len(wanted.columns))
+    for at, column in enumerate(wanted.columns):
+        if column.name not in released.names:
+            result[:, at] = np.nan
+            continue
+        place = released.position(column.name)
+        result[:, at] = values[:, place]
+        if released.columns[place] != column:
+            cells = spell(values[:, place], released.columns[place])
+            result[:, at] = parse(cells.texts, column).values[cells.index]
+    return result
+
+
+def _forgetting(column: Column) -> Undeclared:
+    hierarchy = column.hierarchy if isinstance(column, Categorical) else None
+    return Undeclared(name=column.name, hierarchy=hierarchy)
