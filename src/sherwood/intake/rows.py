@@ -48,7 +48,7 @@ class PrivateRows:
             date_order="mdy" if any(order_of(s.format) == "mdy" for s in spellings) else "dmy",
         )
         return cls(
-            schema=replace(schema, fields=tuple(fields)) if forgotten else schema,
+            schema=replace(schema, fields=tuple(fields), read_from_rows=False),
             cells={name: spell(columns[name], column) for name, column in forgotten.items()},
             parsed={name: own for name, own in columns.items() if name not in forgotten},
             people=people,
