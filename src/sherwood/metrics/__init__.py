@@ -1,1 +1,1 @@
-"""Figures computed from counts and predictions."""
+"""Yardsticks: each is prepared once from the real rows, and then scores synthetic tables."""
