@@ -16,7 +16,8 @@ from sherwood.generators.base import FitContext
 from sherwood.generators.registry import make_generator
 from sherwood.intake import load_tables
 from sherwood.models.network import Ladder
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.table import PrivateTable
 

@@ -12,7 +12,8 @@ from benchmarks.cases import Case, adult, published
 from benchmarks.tables import mean_of, print_table
 from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
 from sherwood.intake import load_tables, to_frame
-from sherwood.privacy.budget import DEFAULT_DELTA, Budget, Ledger
+from sherwood.privacy.budget import DEFAULT_DELTA, Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SecretNoise, SeededNoise
 from sherwood.synthesis.recipe import Recipe
 

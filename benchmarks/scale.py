@@ -17,7 +17,8 @@ from benchmarks.tables import print_table, spread
 from sherwood.api.demo import ADULT
 from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
 from sherwood.intake import load_tables
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource, SecretNoise, SeededNoise
 from sherwood.synthesis.recipe import Recipe
 

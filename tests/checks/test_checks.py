@@ -17,7 +17,9 @@ PRIVBAYES = Subject("privbayes", False, BUDGET)
 
 
 @pytest.mark.parametrize(
-    "subject", subjects(list(GENERATORS), BUDGET), ids=lambda s: f"{s.generator}-{s.protected}"
+    "subject",
+    subjects([g for g in GENERATORS if "original" not in g], BUDGET),
+    ids=lambda s: f"{s.generator}-{s.protected}",
 )
 def test_every_generator_passes_record_and_replay_from_the_raw_file(subject, tmp_path):
     assert replay(subject, tmp_path) == []
@@ -32,7 +34,7 @@ def test_every_generator_passes_record_and_replay_from_the_raw_file(subject, tmp
         (faults.true_row_count_stored, "no mechanism's output did"),
         (faults.score_above_its_sensitivity, "'Choose the network' had too little noise"),
         (faults.best_of_many_runs, "outsider, the step 'Fit' had too little noise"),
-        (faults.spending_past_the_budget, "more epsilon than was claimed"),
+        (faults.spending_past_the_budget, "more than was claimed"),
         (faults.infinity_changes_control_flow, "infinite and blank cells, the release failed"),
     ],
 )

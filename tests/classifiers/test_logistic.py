@@ -10,7 +10,8 @@ from sherwood.classifiers.logistic import Logistic, PrivateLogistic
 from sherwood.classifiers.solver import sigmoid
 from sherwood.encoding.domain import Domain
 from sherwood.errors import SettingsError
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.objective import perturb
 

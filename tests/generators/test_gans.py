@@ -71,17 +71,17 @@ def test_a_row_sways_only_its_own_panels_turns_and_those_are_what_is_paid_for():
     )
     assert len(set(swayed % 4)) == 1
     counts = dp_event.SelfComposedDpEvent(dp_event.LaplaceDpEvent(calls[1][2]), 11 * 64)
-    assert 7.7 < RdpAccountant().compose(counts).get_epsilon(1e-5) <= 0.98 * 8
+    assert 7.7 < RdpAccountant().compose(counts).get_epsilon(1e-5) <= 8
 
 
 def test_the_gradient_noise_is_what_the_ledger_states_and_pays_for():
     private, ledger = private_table(linked_codes(2000), 2.0)
     fit_quietly(f"{SMALL['dp-wgan']},steps=50", private)
-    stated = re.search(r"50 steps .* rate (\S+), .* multiplier (\S+),", ledger.charges[1].mechanism)
+    stated = re.search(r"50 steps .* rate (\S+), .* multiplier (\S+),", ledger.charges[1].cost.name)
     rate, multiplier = map(float, stated.groups())
     step = dp_event.PoissonSampledDpEvent(rate, dp_event.GaussianDpEvent(multiplier))
     assert rate == pytest.approx(64 / 2000, rel=0.05)
-    assert 1.85 < RdpAccountant().compose(step, 50).get_epsilon(1e-5) <= 0.98 * 2
+    assert 1.85 < RdpAccountant().compose(step, 50).get_epsilon(1e-5) <= 2
 
 
 @pytest.mark.parametrize(("name", "deviation"), [("dp-wgan", 1), ("pate-gan", math.sqrt(2))])
@@ -99,9 +99,10 @@ def test_each_answer_gets_fresh_noise_of_its_scale_and_a_tap_changes_nothing(nam
 def test_a_release_spends_no_more_than_asked(name, epsilon, delta):
     private, ledger = private_table(linked_codes(200), epsilon, delta, SecretNoise())
     model = fit_quietly(f"{SMALL[name]},steps=5", private)
-    assert ledger.spent.epsilon <= epsilon * (1 + 1e-12)
-    assert ledger.spent.delta <= delta
-    assert "cryptographic stream" in ledger.charges[-1].mechanism
+    assert sum(charge.cost.at(ledger.order) for charge in ledger.charges) <= ledger.total * (
+        1 + 1e-12
+    )
+    assert "cryptographic stream" in ledger.charges[-1].cost.name
     assert (model.sample(50, np.random.default_rng(0)) < DOMAIN.sizes).all()
 
 

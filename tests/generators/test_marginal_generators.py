@@ -20,8 +20,9 @@ from sherwood.errors import SettingsError
 from sherwood.generators.protection.protect import Protected
 from sherwood.generators.registry import make_generator
 from sherwood.models.network import BayesNet
-from sherwood.privacy.budget import Budget, Ledger
-from sherwood.privacy.concentrated import rho_within
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.costs import Exponential, Gaussian, Pure
+from sherwood.privacy.ledger import Ledger
 
 ROWS = chain()
 FOCUS = focus_on(CHAIN, (0, 1), (1, 3), target=4)
@@ -67,29 +68,28 @@ def test_a_neighbour_replays_to_the_same_model_within_the_ledger(name, focus):
         ledger=ledger,
         tap=lambda *call: calls.append(call) or call[-1],
     )
-    losses = {"epsilon": 0.0, "rho": 0.0}
+    losses = []
 
     def replay(mechanism, exact, scale, _):
         recorded, before, recorded_scale, output = calls.pop(0)
         assert (mechanism, scale) == (recorded, recorded_scale)
         move = np.ravel(exact - before) / scale
-        unit, loss = {
-            "laplace": ("epsilon", np.abs(move).sum()),
-            "permute-and-flip": ("epsilon", np.ptp(move)),
-            "gaussian": ("rho", move @ move / 2),
-            "exponential": ("rho", np.ptp(move) ** 2 / 8),
-        }[mechanism]
-        losses[unit] += loss
+        if move.any():
+            losses.append(
+                {
+                    "laplace": Pure(np.abs(move).sum()),
+                    "permute-and-flip": Pure(np.ptp(move)),
+                    "gaussian": Gaussian(1 / np.linalg.norm(move)),
+                    "exponential": Exponential(np.ptp(move)),
+                }[mechanism]
+            )
         return output
 
     replayed = fit(generator, ROWS[:1_000], CHAIN, focus=focus, tap=replay)
     assert not calls
     np.testing.assert_equal(model.state(), replayed.state())
-    assert ledger.spent.epsilon == pytest.approx(1)
-    pure = sum(charge.cost.epsilon for charge in ledger.charges if not charge.cost.delta)
-    rho = sum(rho_within(charge.cost) for charge in ledger.charges if charge.cost.delta)
-    assert 0.45 * pure <= losses["epsilon"] <= pure * (1 + 1e-9)
-    assert 0.8 * rho <= losses["rho"] <= rho * (1 + 1e-9)
+    assert ledger.left < 0.1
+    assert 0.45 < sum(map(ledger.share_of, losses)) <= 1 + 1e-9
 
 
 @every_generator

@@ -11,7 +11,8 @@ from sherwood.errors import SettingsError, SherwoodWarning
 from sherwood.generators.marginal.privbayes import DEFAULT
 from sherwood.generators.protection.protect import Protected
 from sherwood.generators.protection.protected_model import ProtectedModel
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 
 ROWS = chain()
 THIRDS = Recoding(2, (0,) * 4 + (1,) * 4 + (2,) * 4)
@@ -113,7 +114,7 @@ def test_a_target_alone_has_its_classes_counted_for_a_smaller_share():
     drawn = protected(ROWS[:1], ledger=ledger).sample(len(ROWS), rng())
     assert largest_error(drawn, (4,)) < 100
     assert ledger.charges[-1].step == "Count the classes"
-    assert ledger.spent.epsilon < 0.1
+    assert ledger.left > 0.9
 
 
 def test_the_named_epsilon_serves_the_group():
@@ -136,7 +137,7 @@ def test_large_groups_draw_no_warning_and_a_quarter_of_the_budget():
     ledger = Ledger(Budget(1))
     protected(ROWS, (0,), ledger=ledger)
     assert ledger.charges[-1].step == "Count the protected groups by class"
-    assert ledger.charges[-1].cost.epsilon == pytest.approx(0.25)
+    assert ledger.charges[-1].share == pytest.approx(0.25 * 0.97)
 
 
 def test_too_many_combinations_are_refused_before_any_spending():

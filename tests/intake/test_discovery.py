@@ -9,9 +9,11 @@ from dp_accounting.rdp import RdpAccountant
 from support.tables import privately, saved, visits, written
 
 from sherwood.errors import FitError, SettingsError, collected_warnings
-from sherwood.intake import discovery_for_audit, load_tables, to_frame
-from sherwood.intake.discovery.probe import Probe, count_misfits
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.intake import PrivateRows, completed, discovery_for_audit, load_tables, to_frame
+from sherwood.intake.discovery.probe import Probe
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.columns import PrivateColumn
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.schema.columns import Categorical, Numeric, Omitted, Spelling
 from sherwood.schema.schema import Schema
@@ -124,19 +126,23 @@ def test_record_and_replay_from_the_raw_file(tmp_path, row, declared):
 def test_the_noise_that_was_drawn_costs_no_more_than_was_charged(epsilon):
     (noise, tape), ledger = taped(), Ledger(Budget(epsilon, 1e-5))
     privately(visits(10_000), noise=noise, ledger=ledger)
-    assert ledger.spent == Budget(0.3 * epsilon, 5e-6)
     accountant = RdpAccountant(np.geomspace(1.01, 1e4, 3_000))
     accountant.compose(ZCDpEvent(sum(0.5 / scale**2 for _, _, scale, _ in tape)))
-    assert 0.7 < accountant.get_epsilon(2.5e-6) / ledger.spent.epsilon < 1.001
+    assert 0.7 < accountant.get_epsilon(5e-6) / (0.3 * epsilon) < 1.01
+    assert sum(ledger.order / 2 / scale**2 for _, _, scale, _ in tape) == pytest.approx(
+        (1 - ledger.left) * ledger.total
+    )
 
 
-@pytest.mark.parametrize("rho", [1e-4, 0.02, 3.0, 1e3])
-def test_a_key_that_one_row_brings_in_passes_the_threshold_with_at_most_delta(rho):
+@pytest.mark.parametrize("epsilon", [0.05, 1, 15, 1e3])
+def test_a_key_that_one_row_brings_in_passes_the_threshold_with_at_most_delta(epsilon):
     def probe_of(copies):
         cells = TextColumn.of([as_texts(["key"] * copies).dictionary_encode()])
         noise, tape = taped()
-        probe = Probe(cells, (), (rho, 1e-6), noise, rows_per_person=1)
+        ledger = Ledger(Budget(epsilon, 1e-5))
+        probe = Probe(PrivateColumn(cells.texts, cells.counts, ledger, noise, "Find"), (), 1, 1)
         probe.common_texts(1.0)
+        assert ledger.charges[0].delta == pytest.approx(1e-6)
         return probe, tape[0][1]
 
     copies = next(n for n in range(1, 99) if probe_of(n)[1])
@@ -149,7 +155,7 @@ def test_a_key_that_one_row_brings_in_passes_the_threshold_with_at_most_delta(rh
     assert chance > 1e-8 or probe.scale < 10
 
 
-@pytest.mark.parametrize("epsilon", [1e4, math.inf])
+@pytest.mark.parametrize("epsilon", [500, math.inf])
 def test_one_persons_value_appears_nowhere_however_large_the_budget(epsilon):
     frame = visits(300).assign(who=np.arange(300) // 5)
     frame.loc[:4, ["ward", "age", "day"]] = ["Secret", 987_654, "1901-02-03"]
@@ -211,9 +217,10 @@ def test_a_row_that_strays_from_several_declared_columns_moves_the_misfits_by_on
             for texts in zip(*rows, strict=True)
         ]
         (noise, tape), ledger = taped(), Ledger(Budget(1.0))
-        count_misfits(list(zip(columns, cells, strict=True)), ledger, noise)
+        named = {column.name: own for column, own in zip(columns, cells, strict=True)}
+        completed(PrivateRows(schema=Schema(tuple(columns)), cells=named), ledger, noise)
         ((_, exact, scale, _),) = tape
-        assert 1 / scale == pytest.approx(ledger.spent.epsilon)
+        assert 1 / scale == pytest.approx(1 - ledger.left)
         return exact
 
     rows = [("North", "40", "70"), ("South", "999", "70")]

@@ -6,7 +6,8 @@ import pytest
 from support.tables import privately, saved
 
 from sherwood.errors import InputError, SettingsError, collected_warnings
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.schema.columns import Categorical, Numeric
 from sherwood.schema.schema import Schema
 

@@ -7,11 +7,19 @@ from prv_accountant import PoissonSubsampledGaussianMechanism, PRVAccountant
 from prv_accountant.privacy_random_variables import LaplaceMechanism
 
 from sherwood.errors import SettingsError
-from sherwood.privacy.accounting import LaplaceCounts, Plan, SampledGaussian, plan_steps
+from sherwood.privacy import accounting
+from sherwood.privacy.accounting import LaplaceCounts, Plan, SampledGaussian
 from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 
 DELTA = 1e-5
 STEPS = [SampledGaussian(0.008), SampledGaussian(1.0), LaplaceCounts(64)]
+
+
+def plan_steps(step, budget, steps, most_noise, pure=True):
+    ledger = Ledger(budget)
+    ledger.open(pure=pure)
+    return accounting.plan_steps(step, ledger, steps, most_noise)
 
 
 def epsilon_of(step, scale, count):
@@ -26,6 +34,13 @@ def test_the_noise_spends_nearly_all_of_the_budget_and_no_more(step, epsilon):
     plan = plan_steps(step, Budget(epsilon, DELTA), 500, None)
     assert plan.steps == 500
     assert 0.95 * epsilon < epsilon_of(step, plan.scale, 500) <= 1.002 * epsilon
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("epsilon", [0.01, 1, 10, 100])
+def test_steps_at_the_ledgers_own_order_are_within_the_budget(step, epsilon):
+    plan = plan_steps(step, Budget(epsilon, DELTA), 3000, None, pure=False)
+    assert 0.7 * epsilon < epsilon_of(step, plan.scale, 3000) <= epsilon
 
 
 @pytest.mark.parametrize(
@@ -74,5 +89,5 @@ def test_no_dp_adds_no_noise():
 
 
 def test_delta_0_is_refused():
-    with pytest.raises(SettingsError, match="Delta is 0"):
+    with pytest.raises(SettingsError, match="needs a delta above 0"):
         plan_steps(STEPS[0], Budget(1.0), 7, None)

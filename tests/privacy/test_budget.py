@@ -2,28 +2,8 @@ import math
 
 import pytest
 
-from sherwood.errors import BudgetError, SettingsError
-from sherwood.privacy.budget import Budget, Ledger, checked_budget
-
-
-def test_shares_that_add_up_are_granted_and_nothing_more():
-    ledger = Ledger(Budget(0.3, 1e-5))
-    for _ in range(7):
-        ledger.charge("step", "noise", Budget(0.3, 1e-5).share(1 / 7))
-    assert ledger.spent.epsilon == pytest.approx(0.3)
-    assert ledger.spent.epsilon <= 0.3
-    with pytest.raises(BudgetError, match="one more"):
-        ledger.charge("one more", "noise", Budget(1e-6))
-    assert len(ledger.charges) == 7
-
-
-@pytest.mark.parametrize(
-    "cost",
-    [Budget(1.001), Budget(0.5, 2e-5), Budget(0), Budget(-1), Budget(math.nan), Budget(math.inf)],
-)
-def test_a_charge_out_of_range_is_refused(cost):
-    with pytest.raises(BudgetError):
-        Ledger(Budget(1, 1e-5)).charge("step", "noise", cost)
+from sherwood.errors import SettingsError
+from sherwood.privacy.budget import Budget, checked_budget
 
 
 @pytest.mark.parametrize(("epsilon", "rows"), [(0.01, 2), (1, 3), (100, 40)])

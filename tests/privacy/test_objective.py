@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.objective import calibrate, perturb
 
 
@@ -43,4 +44,4 @@ def test_the_tilt_has_a_gamma_length_and_no_direction(source):
     for wrong in (0.7, 1.3):
         assert stats.kstest(lengths, stats.gamma(5, scale=wrong * scale).cdf).pvalue < 1e-9
     assert stats.kstest((tilt[0] / lengths + 1) / 2, stats.beta(2, 2).cdf).pvalue > 1e-9
-    assert ledger.remaining.epsilon == 0
+    assert ledger.left == 0

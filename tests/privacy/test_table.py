@@ -8,7 +8,8 @@ from sklearn.metrics import mutual_info_score
 from sherwood.encoding.domain import Domain, Recoding
 from sherwood.errors import BudgetError
 from sherwood.limits import MOST_ROWS
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.scores import Family, Score, Scorer
 from sherwood.privacy.table import PrivateTable
@@ -62,17 +63,17 @@ def test_counts_share_the_budget_between_their_tables():
     private, ledger, calls = tapped(1)
     private.measure([(0,), (1, 0)], 0.5, step="count")
     assert [(exact.tolist(), scale) for exact, scale in calls] == [
-        ([3, 12], 4),
-        ([[0, 3], [1, 4], [2, 5]], 4),
+        ([3, 12], pytest.approx(4)),
+        ([[0, 3], [1, 4], [2, 5]], pytest.approx(4)),
     ]
-    assert ledger.spent == Budget(0.5)
+    assert ledger.left == 0.5
 
 
 def test_a_selections_noise_is_twice_its_sensitivity_over_epsilon():
     private, _, calls = tapped(1)
     options = [Family(0, (1,)), Family(1, (0,))]
     private.select(options, Score.DEPENDENCE, 0.5, step="pick")
-    assert calls[0][1] == 2 * 4 / 0.5
+    assert calls[0][1] == pytest.approx(2 * 4 / 0.5)
 
 
 def test_nothing_is_read_past_the_budget():

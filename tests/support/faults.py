@@ -6,10 +6,10 @@ import pandas as pd
 
 from sherwood.checks import game
 from sherwood.errors import InputError
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.costs import Pure
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource, SeededNoise
 from sherwood.privacy.scores import Scorer
-from sherwood.privacy.table import PrivateTable
 from sherwood.synthesis import release
 from sherwood.synthesis.recipe import Recipe
 
@@ -20,11 +20,11 @@ def wrap(patch, owner, name, wrapper):
 
 
 def noise_sized_for_probabilities(patch):
-    wrap(patch, NoiseSource, "laplace", lambda add, self, counts, b: add(self, counts, b / 3000))
+    wrap(patch, NoiseSource, "_run", lambda run, self, name, x, b: run(self, name, x, b / 3000))
 
 
 def noise_sized_for_the_wrong_neighbours(patch):
-    wrap(patch, NoiseSource, "laplace", lambda add, self, counts, b: add(self, counts, b / 2))
+    wrap(patch, NoiseSource, "_run", lambda run, self, name, x, b: run(self, name, x, b / 2))
 
 
 def categories_from_the_rows(patch):
@@ -53,19 +53,19 @@ def score_above_its_sensitivity(patch):
 
 def best_of_many_runs(patch):
     def fit(original, self, codes, ledger, *args, **kwargs):
-        budget = ledger.charge("Fit", "three tries", Budget(ledger.remaining.epsilon))
-        tries = [original(self, codes, Ledger(budget), *args, **kwargs) for _ in range(3)]
+        ledger.charge("Fit", Pure(1e-3), ledger.left)
+        tries = [original(self, codes, Ledger(ledger.budget), *args, **kwargs) for _ in range(3)]
         return min(tries, key=lambda fitted: abs(fitted[1] - len(codes)))
 
     wrap(patch, Recipe, "fit", fit)
 
 
 def spending_past_the_budget(patch):
-    def read(original, self, step, mechanism, cost):
-        self._ledger.budget = Budget(self._ledger.budget.epsilon + 0.1, self._ledger.budget.delta)
-        return original(self, step, mechanism, cost)
+    def charge(original, self, *args):
+        self.left += 0.001
+        return original(self, *args)
 
-    wrap(patch, PrivateTable, "_read", read)
+    wrap(patch, Ledger, "charge", charge)
 
 
 def infinity_changes_control_flow(patch):

@@ -8,7 +8,8 @@ from sherwood.encoding.domain import Domain
 from sherwood.errors import SherwoodWarning
 from sherwood.generators.base import FitContext
 from sherwood.generators.registry import make_generator
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.table import PrivateTable
 

@@ -8,7 +8,8 @@ import numpy as np
 from sherwood.encoding.domain import Domain, Recoding
 from sherwood.generators.base import FitContext, Focus, Grouping
 from sherwood.generators.registry import make_generator, model_class, model_kind
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.table import PrivateTable
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from sherwood.intake import load_private, load_tables, to_frame, write_values
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.tables.options import ReadOptions
 

@@ -25,8 +25,8 @@ def test_a_release_writes_rows_a_model_and_a_statement_that_adds_up(synth):
     assert ran.status == 0
     assert statement in ran.out
     assert statement == sherwood.load("model").statement
-    *steps, total = map(float, re.findall(r"(?m)^  (\d\S*) +\d\S* +[A-Z]", statement))
-    assert sum(steps) == pytest.approx(total, rel=1e-3) == 2
+    *steps, total = map(float, re.findall(r"(?m)^ +([\d.]+)%  [A-Z]", statement))
+    assert sum(steps) == pytest.approx(total, abs=0.3) == 100
     for promise in ("epsilon = 2 and delta = 1e-05", "one row", "Tuning", "Releasing again"):
         assert promise in " ".join(statement.split())
     made = pd.read_csv("out.csv")
@@ -80,7 +80,7 @@ def test_keeping_more_rows_a_person_divides_the_budget():
     table = clinic().assign(id=[row // 10 for row in range(2000)])
     model = quick_fit(table, epsilon=60, person="id", rows_per_person=3)
     assert model.rows == pytest.approx(600, abs=60)
-    assert re.search(r"(?m)^  20 +\S+ +In all", model.statement)
+    assert "At most 3 of" in " ".join(model.statement.split())
 
 
 def test_protected_groups_keep_their_size_with_no_sampling_noise():

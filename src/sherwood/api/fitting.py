@@ -6,7 +6,8 @@ from sherwood.errors import SettingsError
 from sherwood.files import PathLike, check_outputs
 from sherwood.generators.registry import DEFAULT_GENERATOR
 from sherwood.intake import Source
-from sherwood.privacy.budget import DEFAULT_DELTA, Ledger, checked_budget
+from sherwood.privacy.budget import DEFAULT_DELTA, checked_budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SecretNoise
 from sherwood.progress import progress_bar
 from sherwood.schema.schema import Schema
@@ -51,7 +52,7 @@ def fit(
         rows_per_person=rows_per_person,
         reading=reading or ReadOptions(),
     )
-    spending = Ledger(settings.budget.per_row(rows_per_person))
+    spending = Ledger(settings.budget)
     if ledger is not None:
         check_outputs([ledger], (data, schema))
         spending = FiledLedger(
@@ -60,7 +61,6 @@ def fit(
             settings.budget,
             generator=settings.generator,
             person=settings.person,
-            rows_per_person=rows_per_person,
         )
     elif ledger_cap is not None:
         raise SettingsError("--ledger-cap needs --ledger, the file that adds up the releases.")

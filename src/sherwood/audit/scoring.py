@@ -15,7 +15,8 @@ from sherwood.encoding.codec import Codec
 from sherwood.errors import FitError, warn
 from sherwood.metrics.fidelity import distances, pairs_to_compare
 from sherwood.metrics.groups import cross_count
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.schema.schema import Schema
 

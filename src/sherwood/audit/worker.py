@@ -16,10 +16,11 @@ from sherwood.audit.scoring import Scorer
 from sherwood.errors import SherwoodError, collected_warnings, warn
 from sherwood.generators.base import Generator
 from sherwood.intake import discovery_for_audit
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.privacy.scores import ScoreCache
-from sherwood.synthesis.recipe import Recipe
+from sherwood.synthesis.recipe import Recipe, is_published
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class _Workbench:
             train = self._study.scenes[run.imbalance].train
             tables = generator.tables(self._study.schema, train, budget, settings.samples, seed)
         else:
-            tables = self._tables(run, run.epsilon, generator, Ledger(budget), noise)
+            tables = self._tables(
+                run, run.epsilon, generator, Ledger(Budget(run.epsilon, settings.delta)), noise
+            )
         return scorer.synthetic(run, tables, seed)
 
     def _tables(
@@ -65,6 +68,7 @@ class _Workbench:
         train = study.scenes[run.imbalance].train
         focus = (settings.protect, settings.target) if run.source.endswith(PROTECTED_SUFFIX) else ()
         found, key = None, (run.imbalance, run.source)
+        ledger.open(settings.rows_per_person, pure=is_published(generator))
         if settings.discover:
             found = discovery_for_audit(
                 study.schema, train, settings.discover, ledger, noise, settings.rows_per_person

@@ -10,7 +10,7 @@ from sherwood.arrays import Floats, Ints
 from sherwood.checks.neighbours import OUTSIDER, Subject
 from sherwood.errors import SherwoodError, collected_warnings
 from sherwood.intake import to_frame
-from sherwood.privacy.budget import Ledger
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SecretNoise
 from sherwood.synthesis.model_file import Released, to_bytes
 from sherwood.synthesis.sampling import chunks

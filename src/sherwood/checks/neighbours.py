@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.columns import Categorical
 from sherwood.schema.schema import Schema

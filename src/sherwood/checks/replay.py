@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from sherwood.arrays import Floats
 from sherwood.checks.neighbours import EXTRA_ROWS, Subject
 from sherwood.errors import SherwoodError, collected_warnings
-from sherwood.privacy.budget import Budget, Charge, Ledger
+from sherwood.privacy.costs import Exponential, Gaussian, Pure
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.synthesis.model_file import fingerprint
 
@@ -43,7 +43,7 @@ class _Call:
 @dataclass(frozen=True)
 class _Recording:
     calls: list[_Call]
-    charges: list[Charge]
+    ledger: Ledger
     outputs: tuple[str, list[str]]
     """The model's fingerprint, and the warnings."""
 
@@ -59,7 +59,7 @@ def replay(subject: Subject, folder: Path, seed: int = 0) -> list[str]:
         except SherwoodError as error:
             faults.append(f"With {name}, the release failed: {error}")
             continue
-        if fault := _compare(recorded, replayed, subject.budget):
+        if fault := _compare(recorded, replayed):
             faults.append(f"With {name}, {fault}.")
     return faults
 
@@ -77,54 +77,46 @@ def _record(subject: Subject, table: Path, seed: int, frozen: Sequence[_Call]) -
     noise.tap = tap
     with collected_warnings(quiet=True) as warnings:
         released = subject.release(table, ledger, noise)
-    return _Recording(calls, ledger.charges, (fingerprint(released), warnings))
+    return _Recording(calls, ledger, (fingerprint(released), warnings))
 
 
-def _compare(one: _Recording, other: _Recording, claim: Budget) -> str | None:
+def _compare(one: _Recording, other: _Recording) -> str | None:
     if len(one.calls) != len(other.calls) or not all(map(_Call.is_like, one.calls, other.calls)):
         return "other mechanisms were called, or with other settings"
-    if (one.outputs, one.charges) != (other.outputs, other.charges):
+    if (one.outputs, one.ledger.charges) != (other.outputs, other.ledger.charges):
         return "the model or a warning changed, though no mechanism's output did"
     if any(call.charge == 0 for call in one.calls):
         return "a mechanism ran before anything was charged"
-    for name in ("epsilon", "delta"):
-        spent = math.fsum(getattr(charge.cost, name) for charge in one.charges)
-        if spent > getattr(claim, name) * (1 + _ROUNDING):
-            return f"the charges add up to more {name} than was claimed"
-    for number, charge in enumerate(one.charges, start=1):
+    if math.fsum(charge.share for charge in one.ledger.charges) > 1 + _ROUNDING:
+        return "the charges add up to more than was claimed"
+    for number, charge in enumerate(one.ledger.charges, start=1):
         pairs = [(a, b) for a, b in zip(one.calls, other.calls, strict=True) if a.charge == number]
-        if not _is_covered(pairs, charge.cost):
+        if _loss(pairs, one.ledger.order) > charge.share * one.ledger.total * (1 + _ROUNDING):
             return f"the step '{charge.step}' had too little noise for its charge"
     return None
 
 
-def _is_covered(pairs: Sequence[tuple[_Call, _Call]], cost: Budget) -> bool:
-    """Add up what these calls really lost on this pair of tables."""
-    epsilon = rho = 0.0
+def _loss(pairs: Sequence[tuple[_Call, _Call]], order: float) -> float:
+    """Add up the divergence that these calls really had on this pair of tables."""
+    loss = 0.0
     for call, twin in pairs:
         move = _difference(call.exact, twin.exact)
+        if not move.any():
+            continue
         if call.mechanism in ("gradient", "votes"):
             # The accountant prices these steps, given that one row moves each by at most 1.
             norm = np.linalg.norm(move, 2 if call.mechanism == "gradient" else np.inf)
             if norm > 1 + _SINGLE_PRECISION:
-                return False
+                return math.inf
         elif call.mechanism in ("gaussian", "threshold"):
-            rho += (move**2).sum() / (2 * call.scale**2)
+            loss += Gaussian(call.scale / float(np.linalg.norm(move))).at(order)
         elif call.mechanism == "exponential":
-            rho += (np.ptp(move) / call.scale) ** 2 / 8
+            loss += Exponential(np.ptp(move) / call.scale).at(order)
         elif call.mechanism == "permute-and-flip":
-            epsilon += np.ptp(move) / call.scale
+            loss += Pure(np.ptp(move) / call.scale).at(order)
         else:
-            epsilon += np.abs(move).sum() / call.scale
-    left = cost.epsilon * (1 + _ROUNDING) - epsilon
-    return left >= 0 and (rho == 0 or _gaussian_delta(rho, left) <= cost.delta)
-
-
-def _gaussian_delta(rho: float, epsilon: float) -> float:
-    """The exact delta of a Gaussian mechanism, which no sound conversion from rho can beat."""
-    shift = math.sqrt(2 * rho)
-    tail = special.log_ndtr(-shift / 2 - epsilon / shift)
-    return float(special.ndtr(shift / 2 - epsilon / shift) - math.exp(epsilon + tail))
+            loss += Pure(np.abs(move).sum() / call.scale).at(order)
+    return loss
 
 
 def _difference(one: Any, other: Any) -> Floats:

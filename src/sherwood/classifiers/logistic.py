@@ -5,7 +5,7 @@ import numpy as np
 from sherwood.arrays import Floats, Ints, Mask
 from sherwood.classifiers.design import Design
 from sherwood.classifiers.solver import Problem, Solver, sigmoid, softmax
-from sherwood.privacy.budget import Ledger
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.objective import perturb
 

@@ -36,8 +36,6 @@ class FitContext:
     focus: Focus | None = None
     progress: Callable[[float], None] = lambda done: None
     """Told the fraction of the fit that is done."""
-    epsilon: float | None = None
-    """The epsilon that the user asked for, for warnings, if the fit gets only a part of it."""
 
 
 class Model(Protocol):
@@ -62,5 +60,5 @@ class Generator(Protocol):
         ...
 
     def fit(self, private: PrivateTable, context: FitContext) -> Model:
-        """Spend at most `private.remaining`."""
+        """Spend at most `private.left`."""
         ...

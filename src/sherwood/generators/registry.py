@@ -21,6 +21,7 @@ GENERATORS = {
     "dp-wgan-paper": "gan.dp_wgan:PAPER",
     "pate-gan": "gan.pate_gan:DEFAULT",
     "pate-gan-paper": "gan.pate_gan:PAPER",
+    "pate-gan-original": "gan.original.training:DEFAULT",
 }
 
 # A model file names one of these keys, never a module, so that loading runs no code of its choice.

@@ -9,22 +9,21 @@ from sherwood.arrays import Ints, Values, empty_values
 from sherwood.errors import FitError, listed, warn
 from sherwood.intake.discovery.search import discover
 from sherwood.intake.rows import PrivateRows
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.columns import PrivateColumn
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
+from sherwood.privacy.plan import Plan
 from sherwood.schema.columns import Undeclared
 from sherwood.schema.schema import Schema
 
-FIT_CHECK_SHARE = 0.01
 _FALSE_ALARM = 1e-4
 
 
-def completed(
-    rows: PrivateRows, ledger: Ledger, noise: NoiseSource, rows_per_person: int = 1
-) -> tuple[Schema, Values]:
+def completed(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> tuple[Schema, Values]:
     """Return a schema that may be published, and the real rows under it, which may not."""
     if rows.schema.columns:
         _warn_of_misfits(rows, ledger, noise)
-    schema = _discovered(rows, ledger, noise, rows_per_person)
+    schema = _discovered(rows, ledger, noise)
     if not schema.columns:
         raise FitError(
             f"Every column is left out: {listed(field.name for field in schema.fields)}. "
@@ -33,24 +32,22 @@ def completed(
     return schema, _values(rows, schema)
 
 
-def misfit_counts(rows: PrivateRows) -> Ints:
-    """Count each row for the first declared column that it strays from, so it moves one count."""
-    counted = np.zeros(len(rows), dtype=bool)
-    counts = np.zeros(len(rows.schema.columns), dtype=np.int64)
-    for at, column in enumerate(rows.schema.columns):
-        strays = rows.strays(column) & ~counted
-        counts[at] = strays.sum()
-        counted |= strays
-    return counts
+def _first_strays(rows: PrivateRows) -> Ints:
+    """Give each row the first declared column that it strays from, or -1."""
+    first = np.full(len(rows), -1, dtype=np.int16)
+    for at, column in reversed(list(enumerate(rows.schema.columns))):
+        first[rows.strays(column)] = at
+    return first
 
 
 def _warn_of_misfits(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> None:
-    cost = Budget(FIT_CHECK_SHARE * ledger.budget.epsilon)
-    granted = ledger.charge("Check that the rows fit the schema", "discrete Laplace", cost)
-    scale = 1 / granted.epsilon
-    noisy = noise.laplace(misfit_counts(rows), scale).tolist()
-    for column, count in zip(rows.schema.columns, noisy, strict=True):
-        if count > scale * math.log(len(noisy) / _FALSE_ALARM):
+    columns, step = rows.schema.columns, "Check that the rows fit the schema"
+    strays = PrivateColumn(*np.unique(_first_strays(rows), return_counts=True), ledger, noise, step)
+    noisy = strays.count(lambda first: first, len(columns), Plan(ledger).misfits)
+    # The tail of Laplace noise, which is longer than the Gaussian's.
+    least = noisy.deviation / math.sqrt(2) * math.log(len(columns) / _FALSE_ALARM)
+    for column, count in zip(columns, noisy.counts.tolist(), strict=True):
+        if count > least:
             warn(
                 f"About {count:,} rows do not fit what the schema declares for column "
                 f"{column.name!r}. A number out of bounds was moved to the nearest, and any other "
@@ -59,9 +56,7 @@ def _warn_of_misfits(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> N
             )
 
 
-def _discovered(
-    rows: PrivateRows, ledger: Ledger, noise: NoiseSource, rows_per_person: int
-) -> Schema:
+def _discovered(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> Schema:
     given = rows.schema
     undeclared = [(f, rows.cells[f.name]) for f in given.fields if isinstance(f, Undeclared)]
     if not undeclared:
@@ -71,7 +66,6 @@ def _discovered(
         modelled=len(undeclared) + len(given.columns),
         options=rows.options,
         semicolons=given.separator == ";",
-        rows_per_person=rows_per_person,
         ledger=ledger,
         noise=noise,
     )

@@ -15,7 +15,7 @@ from sherwood.intake.matching import (
     renamed,
 )
 from sherwood.intake.rows import PrivateRows, restored
-from sherwood.privacy.budget import Ledger
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.columns import Categorical, Field, Numeric, Omitted, Undeclared
 from sherwood.schema.schema import Schema
@@ -87,7 +87,8 @@ def load_private(
     )
     if rows.people is not None:
         rows = rows.keeping(first_rows(rows.people, rows_per_person))
-    complete, values = completed(rows, ledger, noise, rows_per_person)
+    ledger.open(rows_per_person)
+    complete, values = completed(rows, ledger, noise)
     return PrivateInput(
         schema=complete,
         values=values,
@@ -105,7 +106,8 @@ def discovery_for_audit(
     rows_per_person: int = 1,
 ) -> Discovered:
     rows = PrivateRows.of_values(schema, values, names)
-    complete, values = completed(rows, ledger, noise, rows_per_person)
+    ledger.open(rows_per_person)
+    complete, values = completed(rows, ledger, noise)
     return Discovered(schema=complete, values=values, audit_schema=schema)
 
 

@@ -1,14 +1,20 @@
-"""How much privacy there is to spend, and the record of where it went."""
+"""How much privacy there is to spend, and how much Renyi divergence that allows."""
 
 import math
 from dataclasses import dataclass
 
-from sherwood.errors import BudgetError, SettingsError
+import numpy as np
+
+from sherwood.arrays import Floats
+from sherwood.errors import SettingsError
 
 DEFAULT_DELTA = 1e-5
 SMALLEST_EPSILON = 1e-4
 LARGEST_EPSILON = 1e4
-_ROUNDING = 1e-9
+SMALLEST_DELTA = 1e-310
+
+_ORDERS = np.concatenate([1 + np.geomspace(1e-3, 1, 200)[:-1], np.geomspace(2, 1e8, 2_000).round()])
+"""Whole from 2 up, where the accountant of DP-SGD is quick and sure."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +28,16 @@ class Budget:
     def is_private(self) -> bool:
         return math.isfinite(self.epsilon)
 
-    def share(self, fraction: float) -> "Budget":
-        return Budget(self.epsilon * fraction, self.delta * fraction)
+    def divergences(self, orders: Floats) -> Floats:
+        """The most divergence at each order that implies this budget (Canonne et al. 2020)."""
+        slack = np.log1p(-1 / orders) - (math.log(self.delta) + np.log(orders)) / (orders - 1)
+        return self.epsilon - slack
+
+    def best_order(self) -> tuple[float, float]:
+        """Return the order at which Gaussian noise is cheapest, and the divergence it allows."""
+        allowed = self.divergences(_ORDERS)
+        best = np.argmax(allowed / _ORDERS)
+        return float(_ORDERS[best]), float(allowed[best])
 
     def per_row(self, rows_per_person: int) -> "Budget":
         """Return what each row may cost if a person's rows together may cost this budget.
@@ -54,57 +68,3 @@ def checked_budget(epsilon: float, delta: float, *, allow_no_dp: bool) -> Budget
             f"number of people, such as {DEFAULT_DELTA:g}."
         )
     return Budget(float(epsilon), float(delta))
-
-
-@dataclass(frozen=True)
-class Charge:
-    step: str
-    """What was learnt, in words for a privacy officer."""
-    mechanism: str
-    """How it was protected. Holds public settings only."""
-    cost: Budget
-
-
-class Ledger:
-    """Adds up one fit's charges by basic composition, and refuses the one that would overspend."""
-
-    def __init__(self, budget: Budget) -> None:
-        self.budget = budget
-        self.charges: list[Charge] = []
-
-    @property
-    def spent(self) -> Budget:
-        return Budget(
-            math.fsum(charge.cost.epsilon for charge in self.charges),
-            math.fsum(charge.cost.delta for charge in self.charges),
-        )
-
-    @property
-    def remaining(self) -> Budget:
-        if not self.budget.is_private:
-            return self.budget
-        spent = self.spent
-        return Budget(
-            max(0.0, self.budget.epsilon - spent.epsilon), max(0.0, self.budget.delta - spent.delta)
-        )
-
-    def charge(self, step: str, mechanism: str, cost: Budget) -> Budget:
-        """Record a cost and return what was granted, which the caller must size its noise by.
-
-        The grant is less than the cost only where shares of a budget add up to a hair over it.
-        """
-        left = self.remaining
-        granted = Budget(min(cost.epsilon, left.epsilon), min(cost.delta, left.delta))
-        affordable = (
-            granted.epsilon > 0
-            and granted.delta >= 0
-            and cost.epsilon <= granted.epsilon * (1 + _ROUNDING)
-            and cost.delta <= granted.delta * (1 + _ROUNDING)
-        )
-        if not affordable:
-            raise BudgetError(
-                f"The step '{step}' asks for epsilon {cost.epsilon:g} and delta {cost.delta:g}, "
-                f"but {left.epsilon:g} and {left.delta:g} are left. Raise --epsilon or --delta."
-            )
-        self.charges.append(Charge(step, mechanism, granted))
-        return granted

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from sherwood.privacy.accounting import SampledGaussian, plan_steps, require_delta
+from sherwood.privacy.accounting import SampledGaussian, plan_steps
 from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps, transposed
 from sherwood.privacy.draws import gaussian, poisson_batches
-from sherwood.privacy.table import ROW_COUNT_SHARE, PrivateTable
+from sherwood.privacy.table import PrivateTable
 
 LEAK = 0.2
 CLIP = 0.01
@@ -58,25 +58,25 @@ class PrivateGradients:
     def __init__(
         self, private: PrivateTable, *, batch: int, steps: int, most_noise: float | None
     ) -> None:
-        require_delta(private.remaining)
+        private.ledger.require_delta("Training a GAN")
         rows = private.noisy_rows()
         # A count that noise has swamped could be far too low, and the batches then huge.
-        rows = max(rows, round(3 / (ROW_COUNT_SHARE * private.remaining.epsilon)))
+        rows = max(rows, round(2 * private.deviation(private.plan.rows)))
         # Two digits, so that fits of one table share a calibration.
         self.rate = float(f"{min(1.0, batch / rows):.2g}")
         self.expected_batch = self.rate * rows
-        self.plan = plan_steps(SampledGaussian(self.rate), private.remaining, steps, most_noise)
+        self.plan = plan_steps(SampledGaussian(self.rate), private.ledger, steps, most_noise)
         self._private, self._batch = private, batch
 
     def teach(self, learner: Learner, state: Any, weights: int) -> Iterator[tuple[int, Any]]:
         """Answer each step with the noisy `clipped_sum` of a fresh batch."""
         private, plan = self._private, self.plan
-        codes, _ = private._read(
+        private.ledger.charge_room(
             "Train the critic",
             f"DP-SGD: {plan.steps:,} steps on Poisson batches at rate {self.rate:g}, Gaussian "
             f"noise multiplier {plan.scale:.4g}, Renyi accounting; {NOISE_NOTE}",
-            private.remaining,
         )
+        codes = private._codes
         members = poisson_batches(private._noise, len(codes), plan.steps, self.rate)
         tags = np.zeros(len(codes), dtype=np.int32)
         batches = Batches(np.ascontiguousarray(codes), tags, members, self._batch)

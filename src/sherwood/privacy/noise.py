@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sherwood.arrays import Floats, Ints
 from sherwood.errors import BudgetError
+from sherwood.privacy.costs import Exponential, Gaussian, Laplace, Pure
 
 _DRAWS_IN_CACHE = 1 << 13
 
@@ -28,6 +29,22 @@ class NoiseSource(ABC):
 
     tap: Tap | None = None
     """Lets a privacy check record every mechanism's call, and freeze its output."""
+
+    def add(self, counts: Ints, cost: Gaussian | Laplace) -> Ints:
+        """Add the noise that was paid for."""
+        return (self.gaussian if isinstance(cost, Gaussian) else self.laplace)(counts, cost.scale)
+
+    def choose(self, scores: Floats, sensitivity: float, cost: Exponential | Pure) -> int:
+        """Make the choice that was paid for, among scores that one row moves by `sensitivity`."""
+        pick = self.exponential if isinstance(cost, Exponential) else self.permute_and_flip
+        return pick(scores, 2 * sensitivity / cost.epsilon)
+
+    def threshold(self, counts: dict[Any, int], scale: float, needed: int) -> dict[Any, int]:
+        """Add Gaussian noise, and keep the keys whose counts then reach `needed`."""
+        noisy = self._draw("gaussian", np.array([*counts.values(), 0], dtype=np.int64), scale)
+        kept = {key: n for key, n in zip(counts, noisy.tolist(), strict=False) if n >= needed}
+        # The number of keys is private, so a check must see them by name and not as an array.
+        return kept if self.tap is None else dict(self.tap("threshold", counts, scale, kept))
 
     def laplace(self, counts: Ints, scale: float) -> Ints:
         """Add integer noise with probabilities proportional to exp(-|x| / scale)."""

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from sherwood.arrays import Floats
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.costs import Pure
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 
 _MOST_CURVATURE = 0.25
@@ -42,10 +43,10 @@ def calibrate(epsilon: float, weights: int, row_norm: float) -> tuple[float, flo
 def perturb(
     ledger: Ledger, noise: NoiseSource, *, weights: int, problems: int, row_norm: float
 ) -> Perturbation:
-    """Spend what is left of the ledger, evenly over one-against-the-rest problems."""
-    granted = ledger.charge(
-        "Train a classifier", "objective perturbation", Budget(ledger.remaining.epsilon)
-    )
+    """Spend the whole ledger, in pure DP, evenly over one-against-the-rest problems."""
+    ledger.open(ledger.rows_per_person, pure=True)
+    granted = Pure(ledger.total, "objective perturbation")
+    ledger.charge("Train a classifier", granted, ledger.left)
     penalty, scale = calibrate(granted.epsilon / problems, weights, row_norm)
     uniform = (noise.words((weights + 1) * problems).reshape(-1, problems) + 0.5) / 2**32
     direction = special.ndtri(uniform[1:])

@@ -1,20 +1,24 @@
 """The handle through which a generator learns about rows that it never holds."""
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
-from sherwood.arrays import Codes, Ints, empty_codes
+from sherwood.arrays import Codes, Floats, Ints, Mask, empty_codes
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.errors import InputError
 from sherwood.limits import MOST_ROWS
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
+from sherwood.privacy.plan import Plan
 from sherwood.privacy.scores import Family, Score, ScoreCache, Scorer
 
-ROW_COUNT_SHARE = 0.02
+Pick: TypeAlias = Callable[[Mask, float], int]
+"""Given which options are eligible and the share to spend, returns the position of one."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +26,19 @@ class Measurement:
     """Noisy counts: safe to keep and to publish."""
 
     marginal: Marginal
+    """The columns of the view that was counted."""
     counts: Ints
     """Shaped like the marginal. A count can be negative."""
     deviation: float
     """The standard deviation of the noise in each cell, or just above it. 0 with no DP."""
+    axes: tuple[Recoding, ...] = ()
+    """For each axis, the table's own column, and which of its codes fall where."""
 
 
 class PrivateTable:
     """Charges the ledger before every read, and returns only what a mechanism released.
 
-    Other mechanisms in this package reach the rows through `_read`, which nothing outside may call.
+    Other mechanisms in this package reach `_codes`, which nothing outside it may.
     """
 
     def __init__(
@@ -41,65 +48,104 @@ class PrivateTable:
         ledger: Ledger,
         noise: NoiseSource,
         cache: ScoreCache | None = None,
+        plan: Plan | None = None,
     ) -> None:
         if len(codes) > MOST_ROWS:
             raise InputError(f"The table has more than {MOST_ROWS:,} rows. Use a sample of it.")
-        self.domain = domain
-        self._codes, self._ledger, self._noise = codes, ledger, noise
+        self.domain, self.ledger, self.plan = domain, ledger, plan or Plan(ledger)
+        self.measurements: list[Measurement] = []
+        """Every table counted so far, through this view or any other."""
+        self._codes, self._noise = codes, noise
         self._cache: ScoreCache = {} if cache is None else cache
+        self._axes = tuple(Recoding(at, tuple(range(n))) for at, n in enumerate(domain.sizes))
         self._identities: tuple[Hashable, ...] = tuple(range(len(domain)))
-        # A list, so that every view of the table pays for the count once between them.
-        self._noisy_rows: list[int] = []
+        self._counts: dict[Marginal, Ints] = {}
 
     @property
-    def remaining(self) -> Budget:
-        """What is left to spend. Its epsilon is inf with no DP."""
-        return self._ledger.remaining
+    def left(self) -> float:
+        """The share of the budget that is still to spend."""
+        return self.ledger.left
 
     @property
     def rng(self) -> np.random.Generator:
         """Randomness for choices that need no secrecy."""
         return self._noise.public
 
+    def deviation(self, share: float, tables: int = 1) -> float:
+        """The noise that `measure` would add to each cell."""
+        return self.ledger.counting(share, tables).deviation
+
     def noisy_rows(self) -> int:
         """Estimate the number of rows, as at least 1. Only the first call is charged."""
-        if not self._noisy_rows:
-            epsilon = ROW_COUNT_SHARE * self._ledger.budget.epsilon
-            (total,) = self.measure([()], epsilon, step="Count the rows")
-            self._noisy_rows.append(int(np.clip(total.counts, 1, MOST_ROWS)))
-        return self._noisy_rows[0]
+        totals = [each for each in self.measurements if not each.marginal]
+        total, *_ = totals or self.measure([()], self.plan.rows, step="Count the rows")
+        return int(np.clip(total.counts, 1, MOST_ROWS))
 
     def measure(
-        self, marginals: Sequence[Marginal], epsilon: float, *, step: str
+        self, marginals: Sequence[Marginal], share: float, *, step: str, keep: bool = True
     ) -> list[Measurement]:
-        """Count each marginal. One row moves one cell of each by 1."""
-        codes, granted = self._read(step, "discrete Laplace", Budget(epsilon))
-        scale = len(marginals) / granted.epsilon
-        return [
+        """Count each marginal, for an equal part of the share. One row moves one cell of each."""
+        cost = self.ledger.counting(share, len(marginals))
+        self.ledger.charge(step, cost, share)
+        measured = [
             Measurement(
                 marginal,
-                self._noise.laplace(self.domain.count(codes, marginal), scale),
-                np.sqrt(2) * scale,
+                self._noise.add(self.domain.count(self._codes, marginal), cost),
+                cost.deviation,
+                tuple(self._axes[column] for column in marginal),
             )
             for marginal in marginals
         ]
+        self.measurements.extend(measured if keep else ())
+        return measured
 
-    def select(
-        self, options: Sequence[Family], score: Score, epsilon: float, *, step: str
-    ) -> Family:
+    def select(self, options: Sequence[Family], score: Score, share: float, *, step: str) -> Family:
         """Pick a family with a high score."""
-        codes, granted = self._read(step, "permute-and-flip", Budget(epsilon))
-        scores = Scorer(codes, self.domain, self._identities, self._cache).scores(options, score)
-        return options[self._noise.permute_and_flip(scores, 2 * score.value / granted.epsilon)]
+        cost = self.ledger.choosing(share)
+        self.ledger.charge(step, cost, share)
+        scorer = Scorer(self._codes, self.domain, self._identities, self._cache)
+        return options[self._noise.choose(scorer.scores(options, score), score.value, cost)]
+
+    def worst_fitted(
+        self,
+        options: Sequence[Marginal],
+        estimates: Sequence[Floats],
+        weights: Floats,
+        penalties: Floats,
+        *,
+        step: str,
+    ) -> Pick:
+        """Return a picker that favours a high weight x (L1 error of the estimate - penalty).
+
+        All the arguments must be public or already released. One row moves an error by at most 1.
+        """
+
+        @cache
+        def scores() -> Floats:
+            pairs = zip(options, estimates, strict=True)
+            errors = [np.abs(self._count(option) - estimate).sum() for option, estimate in pairs]
+            return weights * (np.array(errors) - penalties)
+
+        def pick(eligible: Mask, share: float) -> int:
+            cost = self.ledger.choosing(share)
+            self.ledger.charge(step, cost, share)
+            sensitivity = float(np.abs(weights[eligible]).max())
+            chosen = self._noise.choose(scores()[eligible], sensitivity, cost)
+            return int(np.flatnonzero(eligible)[chosen])
+
+        return pick
 
     def with_columns(self, recodings: Sequence[Recoding]) -> "PrivateTable":
         """Return a view with coarser copies of columns appended, on the same ledger."""
         width = len(self.domain)
         view = copy.copy(self)
-        view._codes = empty_codes(len(self._codes), width + len(recodings))
+        view._codes, view._counts = empty_codes(len(self._codes), width + len(recodings)), {}
         view._codes[:, :width] = self._codes
         for offset, recoding in enumerate(recodings):
             view._codes[:, width + offset] = recoding.apply(self._codes)
+            source = self._axes[recoding.column]
+            lookup = tuple(recoding.lookup[code] for code in source.lookup)
+            view._axes += (Recoding(source.column, lookup),)
         view._identities += tuple((self._identities[r.column], r.lookup) for r in recodings)
         view.domain = Domain(
             self.domain.sizes + tuple(recoding.size for recoding in recodings),
@@ -107,6 +153,7 @@ class PrivateTable:
         )
         return view
 
-    def _read(self, step: str, mechanism: str, cost: Budget) -> tuple[Codes, Budget]:
-        granted = self._ledger.charge(step, mechanism, cost)
-        return self._codes, granted
+    def _count(self, marginal: Marginal) -> Ints:
+        if marginal not in self._counts:
+            self._counts[marginal] = self.domain.count(self._codes, marginal)
+        return self._counts[marginal]

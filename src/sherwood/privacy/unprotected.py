@@ -16,5 +16,6 @@ def rows_for_audit(private: PrivateTable) -> tuple[Codes, Budget, np.random.Gene
             "This generator's epsilon depends on the rows, so it runs in audits only. "
             "Release with another, such as pate-gan."
         )
-    codes, budget = private._read("Train", "none that Sherwood vouches for", private.remaining)
-    return codes, budget, private.rng
+    budget = Budget(private.ledger.epsilon_left, private.ledger.each.delta)
+    private.ledger.charge_room("Train", "none that Sherwood vouches for")
+    return private._codes, budget, private.rng

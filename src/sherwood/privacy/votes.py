@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps, require_delta
+from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps
 from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps, transposed
 from sherwood.privacy.draws import assign, laplace, split_by
 from sherwood.privacy.table import PrivateTable
@@ -70,23 +70,23 @@ class PrivateVotes:
         steps: int,
         most_noise: float | None,
     ) -> None:
-        require_delta(private.remaining)
+        private.ledger.require_delta("Training a GAN")
         self._private, self._teachers, self._batch = private, teachers, batch
         self.panels = math.ceil(private.noisy_rows() / teachers)
         turns = math.ceil(steps / self.panels)
-        self._turns = plan_steps(LaplaceCounts(batch), private.remaining, turns, most_noise)
+        self._turns = plan_steps(LaplaceCounts(batch), private.ledger, turns, most_noise)
         self.plan = Plan(min(steps, self._turns.steps * self.panels), self._turns.scale)
 
     def teach(self, learner: Learner, state: Any) -> Iterator[tuple[int, Any]]:
         """Answer each step with each candidate's noisy count of votes for real."""
         private, plan = self._private, self.plan
-        codes, _ = private._read(
+        private.ledger.charge_room(
             "Let the teachers vote",
             f"PATE: {plan.steps:,} steps of {self._batch:,} vote counts, Laplace scale "
             f"{plan.scale:.4g}, by {self.panels:,} disjoint panels of {self._teachers:,} teachers "
             f"with at most {self._turns.steps:,} steps each, Renyi accounting; {NOISE_NOTE}",
-            private.remaining,
         )
+        codes = private._codes
         seats = assign(private._noise, len(codes), self.panels * self._teachers)
         panel, teacher = np.divmod(seats, self._teachers)
         members = split_by(panel, self.panels, np.arange(len(codes)))

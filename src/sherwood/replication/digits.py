@@ -10,7 +10,8 @@ from sherwood.audit.prepare import Study
 from sherwood.audit.settings import json_epsilon
 from sherwood.errors import SherwoodError, collected_warnings
 from sherwood.generators.base import Generator
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.replication.loaders.mnist import DIGITS, SIDE
 from sherwood.synthesis.recipe import Recipe

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sherwood.errors import BudgetError, InputError, SettingsError, warn
 from sherwood.files import PathLike, explaining_failure, write_text
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 
 _ROUNDING = 1e-12
 
@@ -59,9 +60,8 @@ class FiledLedger(Ledger):
         *,
         generator: str,
         person: str | None,
-        rows_per_person: int,
     ) -> None:
-        super().__init__(budget.per_row(rows_per_person))
+        super().__init__(budget)
         if cap is not None and not 0 < cap < math.inf:
             raise SettingsError(f"--ledger-cap is {cap:g}. Use a total epsilon above 0, such as 3.")
         self._path, self._cap = Path(path), cap
@@ -72,13 +72,11 @@ class FiledLedger(Ledger):
         if self.account.cap.epsilon is None:
             warn(f"The ledger {path} has no cap, so it refuses nothing. Set one with --ledger-cap.")
 
-    def charge(self, step: str, mechanism: str, cost: Budget) -> Budget:
-        if not self.charges:
-            with explaining_failure(self._path), FileLock(f"{self._path.resolve()}.lock"):
-                # Read afresh: another release may have been entered in the meantime.
-                self.account = self._with_this_release()
-                write_text(self._path, self.account.model_dump_json(indent=2) + "\n")
-        return super().charge(step, mechanism, cost)
+    def _before_spending(self) -> None:
+        with explaining_failure(self._path), FileLock(f"{self._path.resolve()}.lock"):
+            # Read afresh: another release may have been entered in the meantime.
+            self.account = self._with_this_release()
+            write_text(self._path, self.account.model_dump_json(indent=2) + "\n")
 
     def _with_this_release(self) -> Account:
         account = read_account(self._path) if self._path.exists() else Account()

@@ -14,7 +14,8 @@ from sherwood.generators.base import FitContext, Focus, Generator, Grouping, Mod
 from sherwood.generators.marginal.privbayes import PrivBayes
 from sherwood.generators.protection.protect import Protected
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS
-from sherwood.privacy.budget import DEFAULT_DELTA, Ledger
+from sherwood.privacy.budget import DEFAULT_DELTA
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.scores import ScoreCache
 from sherwood.privacy.table import PrivateTable
@@ -64,7 +65,7 @@ class Recipe:
         """
         private = PrivateTable(codes, self.codec.domain, ledger, noise, cache)
         rows = private.noisy_rows()
-        context = FitContext(focus=self._focus, progress=progress, epsilon=epsilon)
+        context = FitContext(focus=self._focus, progress=progress)
         return self._generator.fit(private, context), rows
 
     def _grouping(self, names: Columns, most: int) -> Grouping:
@@ -74,6 +75,10 @@ class Recipe:
             tuple(self.codec.to_bands(schema.position(name)) for name in names),
             tuple(bands.labels for bands in bands_of(schema, names, most)),
         )
+
+
+def is_published(generator: Generator) -> bool:
+    return getattr(generator, "as_published", False)
 
 
 def bands_of(schema: Schema, names: Columns, most: int) -> list[Bands]:

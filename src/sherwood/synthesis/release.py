@@ -7,7 +7,8 @@ from sherwood.errors import SettingsError, warn
 from sherwood.generators.registry import make_generator
 from sherwood.intake import Source, load_private
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS, MOST_ROWS
-from sherwood.privacy.budget import Budget, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.gaps import needless_gaps

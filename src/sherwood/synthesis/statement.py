@@ -5,7 +5,8 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from sherwood.privacy.budget import Budget, Charge, Ledger
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.ledger import Charge, Ledger
 from sherwood.synthesis.ledger_file import FiledLedger
 from sherwood.version import __version__
 
@@ -73,31 +74,19 @@ def _guarantee(budget: Budget, person: str | None, rows_per_person: int) -> str:
 
 
 def _spending(ledger: Ledger, rows_per_person: int) -> str:
-    steps: dict[tuple[str, str], list[Charge]] = {}
+    steps: dict[str, list[Charge]] = {}
     for charge in ledger.charges:
-        steps.setdefault((charge.step, charge.mechanism), []).append(charge)
-    lines = [f"  {'epsilon':<11}{'delta':<11}step"]
-    for (step, mechanism), charges in steps.items():
-        cost = Budget(
-            math.fsum(charge.cost.epsilon for charge in charges),
-            math.fsum(charge.cost.delta for charge in charges),
-        )
-        times = f", {len(charges)} times" if len(charges) > 1 else ""
-        lines.append(_row(cost, f"{step} ({mechanism}{times})"))
-    lines.append(_row(ledger.spent, "In all"))
-    if rows_per_person > 1:
-        lines.append(
-            _paragraph(
-                f"These costs are for one row. By group privacy, {rows_per_person} rows "
-                "together cost no more than the guarantee above."
-            )
-        )
-    return "\n".join(lines)
+        steps.setdefault(charge.step, []).append(charge)
+    lines = []
+    for step, charges in steps.items():
+        names = " and ".join(dict.fromkeys(charge.cost.name for charge in charges))
+        lines.append(_row(math.fsum(charge.share for charge in charges), f"{step} ({names})"))
+    return "\n".join([*lines, _row(1 - ledger.left, "In all")])
 
 
-def _row(cost: Budget, text: str) -> str:
-    figures = f"  {cost.epsilon:<11.4g}{cost.delta:<11.3g}"
-    return textwrap.fill(text, _WIDTH, initial_indent=figures, subsequent_indent=" " * len(figures))
+def _row(share: float, text: str) -> str:
+    figure = f"  {share:>6.1%}  "
+    return textwrap.fill(text, _WIDTH, initial_indent=figure, subsequent_indent=" " * len(figure))
 
 
 def _running_total(ledger: Ledger) -> str:

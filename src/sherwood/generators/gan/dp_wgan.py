@@ -106,4 +106,5 @@ PAPER = DpWgan(
     rate=4e-3,
     critic_width=1024,
     critic_steps=10,
+    as_published=True,
 )

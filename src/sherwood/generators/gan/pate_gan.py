@@ -132,4 +132,4 @@ def _whiten(hidden: Array) -> tuple[Array, Array]:
 
 
 DEFAULT = PateGan()
-PAPER = PateGan(steps=1000, noise=1000.0, hard_labels=True)
+PAPER = PateGan(steps=1000, noise=1000.0, hard_labels=True, as_published=True)

@@ -29,6 +29,8 @@ class GanSettings:
     """The generator's hidden units."""
     rate: float
     """The generator's learning rate."""
+    as_published: bool = False
+    """Use equal bins, and add up epsilons step by step, as the study does."""
 
     def __post_init__(self) -> None:
         require_range(self, "bins", 2, MOST_BINS)

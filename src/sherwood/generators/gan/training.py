@@ -19,7 +19,7 @@ _FEWEST_USEFUL_UPDATES = 30
 
 def warn_if_starved(private: PrivateTable, least: float, updates: int, wanted: int) -> None:
     """Warn if rows times epsilon is under `least`, or the budget cut the updates to a handful."""
-    swamped = private.noisy_rows() * private.remaining.epsilon < least
+    swamped = private.noisy_rows() * private.ledger.epsilon_left < least
     if swamped or updates < min(wanted, _FEWEST_USEFUL_UPDATES):
         warn(
             "The budget buys the GAN almost no training on a table of this size, so its rows will "

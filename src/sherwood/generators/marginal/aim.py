@@ -12,7 +12,6 @@ from sherwood.encoding.domain import Domain, Marginal
 from sherwood.generators.base import FitContext
 from sherwood.generators.marginal.graphical import (
     CHOOSE,
-    COUNT_TABLES,
     MOST_CANDIDATES,
     GraphicalModel,
     GraphicalSettings,
@@ -21,8 +20,7 @@ from sherwood.generators.marginal.graphical import (
 from sherwood.generators.marginal.steering import Steering
 from sherwood.generators.settings import require_range
 from sherwood.models.network import BayesNet
-from sherwood.privacy.concentrated import ConcentratedTable, Pick
-from sherwood.privacy.table import PrivateTable
+from sherwood.privacy.table import Pick, PrivateTable
 
 _COLUMNS_SHARE = 0.1
 _TARGET_SHARE = 0.25
@@ -45,18 +43,17 @@ class AIM(GraphicalSettings):
         require_range(self, "rounds", 1, 1_000)
 
     def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
-        step = "Choose and count tables, round by round"
-        table = ConcentratedTable(private, step, self.shares(_COLUMNS_SHARE))
+        for_columns, to_choose, to_count = self.shares(private, _COLUMNS_SHARE)
         steering = Steering.of(context.focus)
-        model = GraphicalModel(table, steering.columns)
+        model = GraphicalModel(private, steering.columns, for_columns)
         most_cells = model.elimination.cells + self.most_cells
         if by_target := _by_target(model.domain, steering, self.most_cells):
-            model.measure(by_target, _TARGET_SHARE * table.left(COUNT_TABLES))
+            model.measure(by_target, _TARGET_SHARE * to_count)
             model.refit(passes=1)
 
         workload = _workload(len(model.domain), steering)
         if options := affordable(workload, model.domain, self.most_cells, private.rng):
-            rounds = _Rounds(table, model, steering, options, private.rng)
+            rounds = _Rounds(model, steering, options, (to_choose, private.left - to_choose))
             tables = _TABLES_PER_COLUMN * len(model.domain)
             picks = math.ceil(tables / self.rounds)
             left, part = 1.0, picks / tables
@@ -74,15 +71,14 @@ class AIM(GraphicalSettings):
 class _Rounds:
     def __init__(
         self,
-        table: ConcentratedTable,
         model: GraphicalModel,
         steering: Steering,
         options: Sequence[Marginal],
-        rng: np.random.Generator,
+        shares: tuple[float, float],
     ) -> None:
-        self._table, self._model, self._steering = table, model, steering
-        self._options, self._rng = options, rng
-        self._rho = {step: table.left(step) for step in (CHOOSE, COUNT_TABLES)}
+        self._table, self._model, self._steering = model.table, model, steering
+        self._options, self._rng = options, model.table.rng
+        self._shares = shares
         self._holds = np.zeros((len(options), len(model.domain)), dtype=bool)
         for holds, option in zip(self._holds, options, strict=True):
             holds[list(option)] = True
@@ -90,8 +86,8 @@ class _Rounds:
     def play(self, picks: int, part: float, most_cells: float) -> bool:
         """Spend this part of the budget. Return whether the model moved by more than the noise."""
         model, options = self._model, self._options
-        choose_rho, count_rho = (rho * part / picks for rho in self._rho.values())
-        deviation = math.sqrt(1 / (2 * count_rho))
+        to_choose, to_count = (share * part / picks for share in self._shares)
+        deviation = self._table.deviation(to_count)
         rows = int(np.clip(_CELLS_TO_ESTIMATE // len(options), *_ROWS_TO_ESTIMATE))
         drawn, scale = model.merged_network().sample(rows, self._rng), model.rows / rows
         estimates = [
@@ -104,17 +100,17 @@ class _Rounds:
             [*map(model.merged, options)], estimates, self._weights(drawn), penalties, step=CHOOSE
         )
 
-        chosen = self._choose(pick, picks, choose_rho, most_cells)
+        chosen = self._choose(pick, picks, to_choose, most_cells)
         if not chosen:
             return True
-        deviation = model.measure([options[index] for index in chosen], picks * count_rho)
+        deviation = model.measure([options[index] for index in chosen], picks * to_count)
         model.refit(passes=1)
         fitted = model.fitted()
         moved = sum(np.abs(fitted[options[i]] - estimates[i].ravel()).sum() for i in chosen)
         cells = sum(estimates[index].size for index in chosen)
         return bool(moved > _MEAN_ABSOLUTE_NOISE * deviation * cells)
 
-    def _choose(self, pick: Pick, picks: int, rho: float, most_cells: float) -> list[int]:
+    def _choose(self, pick: Pick, picks: int, share: float, most_cells: float) -> list[int]:
         """Pick tables that share no column but the target, and that fit the model together."""
         elimination, options = self._model.elimination, self._options
         most_cells = max(most_cells, elimination.cells)
@@ -123,7 +119,7 @@ class _Rounds:
         for _ in range(picks):
             if not eligible.any():
                 break
-            index = pick(eligible, rho)
+            index = pick(eligible, share)
             eligible[index] = False
             if (wider := elimination.including(options[index])).cells <= most_cells:
                 chosen.append(index)

@@ -16,13 +16,12 @@ from sherwood.models.elimination import Elimination
 from sherwood.models.estimation import fit_weights
 from sherwood.models.junction import JunctionTree
 from sherwood.models.network import BayesNet
-from sherwood.privacy.concentrated import ConcentratedTable
 from sherwood.privacy.scores import Family
-from sherwood.privacy.table import Measurement
+from sherwood.privacy.table import Measurement, PrivateTable
 
-COUNT_COLUMNS = "count each column"
-CHOOSE = "choose tables"
-COUNT_TABLES = "count the chosen tables"
+COUNT_COLUMNS = "Count each column"
+CHOOSE = "Choose tables"
+COUNT_TABLES = "Count the chosen tables"
 
 MOST_CANDIDATES = 6_000
 _MOST_CELLS_IN_CANDIDATES = 5_000_000
@@ -37,16 +36,18 @@ class GraphicalSettings:
     most_cells: int
     bins: int = 20
     select_share: float = 0.1
-    """The part of rho that chooses tables."""
+    """The part of the budget that chooses tables."""
 
     def __post_init__(self) -> None:
         require_range(self, "most_cells", 10, 2_000_000)
         require_range(self, "bins", 2, MOST_BINS)
         require_range(self, "select_share", 0.01, 0.7)
 
-    def shares(self, for_columns: float) -> dict[str, float]:
-        rest = 1 - for_columns - self.select_share
-        return {COUNT_COLUMNS: for_columns, CHOOSE: self.select_share, COUNT_TABLES: rest}
+    def shares(self, private: PrivateTable, for_columns: float) -> list[float]:
+        """Divide what is left between counting columns, choosing tables and counting those."""
+        private.ledger.require_delta("This generator")
+        parts = (for_columns, self.select_share, 1 - for_columns - self.select_share)
+        return [part * private.left for part in parts]
 
 
 class GraphicalModel:
@@ -56,13 +57,13 @@ class GraphicalModel:
     them. Its marginals name the table's own columns, and stand for their merged copies.
     """
 
-    def __init__(self, table: ConcentratedTable, unmerged: Collection[int]) -> None:
-        self._table, self._fine = table, table.domain
+    def __init__(self, table: PrivateTable, unmerged: Collection[int], share: float) -> None:
+        self._fine = table.domain
         columns = [(column,) for column in range(len(self._fine))]
-        self._singles = table.measure(columns, table.left(COUNT_COLUMNS), step=COUNT_COLUMNS)
+        self._singles = table.measure(columns, share, step=COUNT_COLUMNS)
         self.rows = estimated_rows(self._singles)
         self._mergings = [self._merging(single, unmerged) for single in self._singles]
-        table.add_columns(self._mergings)
+        self.table = table.with_columns(self._mergings)
         self.domain = Domain(tuple(m.size for m in self._mergings), (0,) * len(columns))
         self.elimination = Elimination.greedy(self.domain.sizes, columns)
 
@@ -81,9 +82,9 @@ class GraphicalModel:
         """Return where the private table holds the merged copies of these columns."""
         return tuple(len(self._fine) + column for column in marginal)
 
-    def measure(self, marginals: Sequence[Marginal], rho: float) -> float:
+    def measure(self, marginals: Sequence[Marginal], share: float) -> float:
         """Count these tables, and return the noise's deviation. The model then needs a refit."""
-        measured = self._table.measure([*map(self.merged, marginals)], rho, step=COUNT_TABLES)
+        measured = self.table.measure([*map(self.merged, marginals)], share, step=COUNT_TABLES)
         for marginal, measurement in zip(marginals, measured, strict=True):
             counts, variance = (
                 measurement.counts.ravel(),

@@ -1,7 +1,6 @@
 """MST (McKenna, Miklau and Sheldon 2021): count the pairs of a maximum spanning tree."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,14 +10,12 @@ from sherwood.encoding.domain import Domain, Marginal
 from sherwood.generators.base import FitContext
 from sherwood.generators.marginal.graphical import (
     CHOOSE,
-    COUNT_TABLES,
     GraphicalModel,
     GraphicalSettings,
     affordable,
 )
 from sherwood.generators.marginal.steering import Steering
 from sherwood.models.network import BayesNet
-from sherwood.privacy.concentrated import ConcentratedTable
 from sherwood.privacy.table import PrivateTable
 
 _COLUMNS_SHARE = 0.2
@@ -32,10 +29,9 @@ class MST(GraphicalSettings):
     """The most cells that the counted tables may hold between them, single columns aside."""
 
     def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
-        step = "Choose and count a tree of pairs"
-        table = ConcentratedTable(private, step, self.shares(_COLUMNS_SHARE))
+        for_columns, to_choose, to_count = self.shares(private, _COLUMNS_SHARE)
         steering = Steering.of(context.focus)
-        model = GraphicalModel(table, steering.columns)
+        model = GraphicalModel(private, steering.columns, for_columns)
 
         domain, hub = model.domain, _hub(model.domain, steering)
         others = [column for column in range(len(domain)) if column not in hub]
@@ -43,11 +39,11 @@ class MST(GraphicalSettings):
         spokes = [tuple(sorted((*hub, column))) for column in others if hub]
         pairs = list(itertools.combinations(others, 2))
         tables = affordable(spokes, domain, cells_each, private.rng) + _spanning_tree(
-            table, model, affordable(pairs, domain, cells_each, private.rng)
+            model, affordable(pairs, domain, cells_each, private.rng), to_choose, to_count
         )
         context.progress(0.5)
         if tables:
-            model.measure(tables, table.left(COUNT_TABLES))
+            model.measure(tables, private.left)
         model.refit()
         return model.network()
 
@@ -62,7 +58,7 @@ def _hub(domain: Domain, steering: Steering) -> Marginal:
 
 
 def _spanning_tree(
-    table: ConcentratedTable, model: GraphicalModel, pairs: Sequence[Marginal]
+    model: GraphicalModel, pairs: Sequence[Marginal], to_choose: float, to_count: float
 ) -> list[Marginal]:
     """Run Kruskal's algorithm on how far each pair is from independent, beyond its noise."""
     if not pairs:
@@ -70,15 +66,15 @@ def _spanning_tree(
     ends, singles = np.array(pairs), model.fitted()
     edges = len(np.unique(ends)) - 1
     independent = [np.outer(singles[a,], singles[b,]) / model.rows for a, b in pairs]
-    deviation = math.sqrt(edges / (2 * table.left(COUNT_TABLES)))
+    deviation = model.table.deviation(to_count, edges)
     penalties = _PENALTY_PER_CELL * deviation * np.array([each.size for each in independent])
-    pick = table.worst_fitted(
+    pick = model.table.worst_fitted(
         [*map(model.merged, pairs)], independent, np.ones(len(pairs)), penalties, step=CHOOSE
     )
 
-    rho, component, tree = table.left(CHOOSE) / edges, np.arange(len(model.domain)), []
+    share, component, tree = to_choose / edges, np.arange(len(model.domain)), []
     while (joins := component[ends[:, 0]] != component[ends[:, 1]]).any():
-        first, second = pair = pairs[pick(joins, rho)]
+        first, second = pair = pairs[pick(joins, share)]
         component[component == component[first]] = component[second]
         tree.append(pair)
     return tree

@@ -42,6 +42,10 @@ class PrivBayes:
         require_range(self, "select_share", 0.01, 0.99)
         require_range(self, "usefulness", 0.01, 1000)
 
+    @property
+    def as_published(self) -> bool:
+        return self.full_tables
+
     def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
         width, rows = len(private.domain), private.noisy_rows()
         coarse = [] if self.full_tables else coarse_copies(private.domain)
@@ -50,14 +54,16 @@ class PrivBayes:
             domain=private.domain,
             copies={recoding.column: width + index for index, recoding in enumerate(coarse)},
             degree=self.degree,
-            most_cells=self._most_cells(width, rows, private.remaining.epsilon),
+            most_cells=self._most_cells(width, rows, private),
             largest_only=self.full_tables,
             required=Steering.of(context.focus).target,
         )
         families = self._choose_network(private, search, context)
 
         marginals = _outermost([family.marginal for family in families])
-        measured = private.measure(marginals, private.remaining.epsilon, step="Count the tables")
+        measured = private.measure(
+            marginals, private.left, step="Count the tables", keep=not self.full_tables
+        )
         joints: Mapping[Marginal, Ints | Floats]
         if self.full_tables:
             # In place, since fresh memory for millions of cells costs more than the arithmetic.
@@ -73,10 +79,10 @@ class PrivBayes:
                 tables[Family(copy, (family.child,))] = np.eye(recoding.size)[[*recoding.lookup]]
         return BayesNet(private.domain, list(tables), list(tables.values()), width)
 
-    def _most_cells(self, width: int, rows: int, epsilon: float) -> float:
+    def _most_cells(self, width: int, rows: int, private: PrivateTable) -> float:
         if self.full_tables:
             return min(_MOST_CELLS_IN_TABLE, _MOST_CELLS_IN_NETWORK / width)
-        noise_scale = width / (epsilon * (1 - self.select_share))
+        noise_scale = private.deviation(private.left * (1 - self.select_share), width) / 2**0.5
         useful = rows / max(self.usefulness * noise_scale, _LEAST_ROWS_PER_CELL)
         return min(useful, _MOST_CELLS_IN_CAPPED_NETWORK / width)
 
@@ -84,13 +90,13 @@ class PrivBayes:
         self, private: PrivateTable, search: ParentSearch, context: FitContext
     ) -> list[Family]:
         width = len(private.domain) - len(search.copies)
-        epsilon = private.remaining.epsilon * self.select_share / max(width - 1, 1)
+        share = private.left * self.select_share / max(width - 1, 1)
         score = Score.INFORMATION if self.full_tables else Score.DEPENDENCE
         (root,) = search.required or (int(private.rng.integers(width)),)
         families = [Family(root, ())]
         while len(families) < width:
             options = search.options(families, private.rng)
-            families.append(private.select(options, score, epsilon, step="Choose the network"))
+            families.append(private.select(options, score, share, step="Choose the network"))
             context.progress(len(families) / (width + 1))
         return families
 

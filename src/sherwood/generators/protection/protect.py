@@ -16,8 +16,6 @@ from sherwood.generators.protection.reconciling import reconciled
 from sherwood.models.counts import estimated_rows, project_to_total
 from sherwood.privacy.table import Measurement, PrivateTable
 
-_GROUP_SHARE = 0.25
-_CLASS_SHARE = 0.05
 _TOLERANCE = 0.15
 """A group is served if the noise's standard deviation is at most this part of its size."""
 
@@ -39,7 +37,7 @@ class Protected:
         if focus is None or not (focus.groupings or focus.target):
             return self.inner.fit(private, context)
         columns, margins = _layout(focus)
-        epsilon = context.epsilon or private.remaining.epsilon
+        epsilon = private.ledger.budget.epsilon
         measured = _count_groups(private, focus, columns, margins.values())
         rows, tables = estimated_rows(measured), {}
         for (grouping, margin), measurement in zip(margins.items(), measured, strict=True):
@@ -74,12 +72,12 @@ def _layout(focus: Focus) -> tuple[tuple[Recoding, ...], dict[Grouping, Marginal
 def _count_groups(
     private: PrivateTable, focus: Focus, columns: Sequence[Recoding], margins: Iterable[Marginal]
 ) -> list[Measurement]:
-    share, step = _CLASS_SHARE, "Count the classes"
-    if focus.groupings:
-        share, step = _GROUP_SHARE, "Count the protected groups" + " by class" * bool(focus.target)
     marginals = [tuple(len(private.domain) + axis for axis in margin) for margin in margins]
-    epsilon = share * private.remaining.epsilon
-    return private.with_columns(columns).measure(marginals, epsilon, step=step)
+    share, step = private.plan.classes, "Count the classes"
+    if focus.groupings:
+        share = private.plan.groups(len(marginals))
+        step = "Count the protected groups" + " by class" * bool(focus.target)
+    return private.with_columns(columns).measure(marginals, share, step=step)
 
 
 def _without_negatives(measured: Measurement, columns: Sequence[Recoding], rows: float) -> Floats:

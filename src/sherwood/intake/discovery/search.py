@@ -12,10 +12,12 @@ import numpy as np
 from sherwood.arrays import Floats, Ints
 from sherwood.errors import FitError, listed
 from sherwood.intake.discovery.bounds import find_bounds
-from sherwood.intake.discovery.probe import Probe, charge_discovery
+from sherwood.intake.discovery.probe import Probe
 from sherwood.limits import LARGEST_NUMBER, MOST_CATEGORIES
-from sherwood.privacy.budget import Ledger
+from sherwood.privacy.columns import PrivateColumn
+from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
+from sherwood.privacy.plan import DISCOVERY_POOL, Plan
 from sherwood.schema.columns import (
     CALENDAR_TYPES,
     Column,
@@ -41,6 +43,7 @@ from sherwood.tables.spellings import moment_spelling, number_spelling
 from sherwood.tables.text import TextColumn, as_texts
 
 _GAP, _WORD, _CODE, _INTEGER, _NUMBER, _MOMENT = range(6)
+_STEP = "Find the undeclared columns' types, bounds and categories"
 _CLEAR = 4.0
 """A noisy count shows that something is there when it is this many deviations above 0."""
 _LIKELY = 2.5
@@ -71,18 +74,16 @@ def discover(
     modelled: int,
     options: ReadOptions,
     semicolons: bool,
-    rows_per_person: int,
     ledger: Ledger,
     noise: NoiseSource,
 ) -> list[Finding]:
     """Find each column's domain. `modelled` counts them together with the declared ones."""
-    budget = charge_discovery(ledger, len(columns), modelled)
-    findings = {
-        field.name: _Search(
-            field, Probe(cells, field.missing, budget, noise, rows_per_person), options, semicolons
-        ).run()
-        for field, cells in columns
-    }
+    share = Plan(ledger, len(columns) / modelled).discovery / len(columns)
+    findings = {}
+    for field, cells in columns:
+        column = PrivateColumn(cells.texts, cells.counts, ledger, noise, _STEP)
+        probe = Probe(column, field.missing, share, DISCOVERY_POOL / len(columns))
+        findings[field.name] = _Search(field, probe, options, semicolons).run()
     if lost := [name for name, finding in findings.items() if finding is None]:
         raise FitError(
             f"The budget is too small to find the values of column {listed(lost)}. In a --schema "

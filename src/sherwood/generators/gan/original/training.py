@@ -25,6 +25,7 @@ _MOST_FEATURES = 2000
 @dataclass(frozen=True, kw_only=True)
 class PateGanOriginal:
     audit_only: ClassVar[bool] = True
+    as_published: ClassVar[bool] = True
 
     bins: int = 10
     one_hot: bool = False

@@ -1,0 +1,71 @@
+"""How a budget is divided. The generator gets whatever these steps leave."""
+
+import math
+from dataclasses import dataclass
+
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.costs import Gaussian, Laplace
+from sherwood.privacy.ledger import Ledger
+
+# Each of these steps gets the noise that its part of epsilon would buy alone. A Renyi ledger
+# charges less than that part for it.
+MISFITS = 0.01
+ROWS = 0.02
+DISCOVERY = 0.3
+"""When every column is undeclared. Fewer columns take less for the same noise."""
+GROUPS = 0.25
+CLASSES = 0.05
+"""This and GROUPS are parts of what the steps above leave."""
+
+ROWS_PER_PERSON = 0.05
+"""Of epsilon, paid for each person before the ledger opens on the rest."""
+DISCOVERY_POOL = 0.6
+"""Of the thresholds' delta. The encoding has the rest."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The share of the ledger for each step outside the generator."""
+
+    ledger: Ledger
+    undeclared: float = 0.0
+    """The part of the modelled columns whose domains must be found."""
+
+    @property
+    def misfits(self) -> float:
+        return self._counts(MISFITS)
+
+    @property
+    def rows(self) -> float:
+        return self._counts(ROWS)
+
+    @property
+    def discovery(self) -> float:
+        each = self.ledger.each
+        if not each.is_private:
+            return self._discovery
+        self.ledger.require_delta("Finding the columns that no schema declares")
+        order, divergence = Budget(self._discovery * each.epsilon, each.delta / 2).best_order()
+        return self.ledger.share_of(Gaussian.costing(divergence, order))
+
+    def groups(self, tables: int) -> float:
+        return self._counts(GROUPS * self._rest, tables)
+
+    @property
+    def classes(self) -> float:
+        return self._counts(CLASSES * self._rest)
+
+    @property
+    def _discovery(self) -> float:
+        return DISCOVERY * math.sqrt(self.undeclared)
+
+    @property
+    def _rest(self) -> float:
+        return 1 - MISFITS - ROWS - self._discovery
+
+    def _counts(self, part: float, tables: int = 1) -> float:
+        ledger = self.ledger
+        if ledger.is_pure or not ledger.each.is_private:
+            return part
+        laplace = Laplace(tables / (part * ledger.each.epsilon), tables)
+        return min(map(ledger.share_of, (laplace, Gaussian(laplace.deviation, tables))))
