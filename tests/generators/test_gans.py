@@ -18,6 +18,7 @@ from sherwood.generators.base import FitContext
 from sherwood.generators.registry import make_generator
 from sherwood.privacy import compiled
 from sherwood.privacy.noise import SecretNoise, SeededNoise
+from sherwood.privacy.table import PrivateTable
 
 DEFAULTS = ["dp-wgan", "pate-gan"]
 
@@ -113,6 +114,23 @@ def test_one_compilation_serves_every_epsilon_row_count_and_number_of_steps(name
     for rows, epsilon, steps in [(0, 9.0, 2), (1, math.inf, 40), (5000, 0.5, 7)]:
         fit_quietly(f"{SMALL[name]},steps={steps}", private_table(linked_codes(rows), epsilon)[0])
     assert compiled._run_block._cache_size() == compilations
+
+
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_batches_that_outgrow_their_room_run_in_the_same_program_with_every_row(name, monkeypatch):
+    codes, spec = linked_codes(600), f"{SMALL[name]},steps=34"
+    # A count that is far too low makes every batch far too large.
+    monkeypatch.setattr(PrivateTable, "noisy_rows", lambda self: 200)
+    fit_quietly(spec, private_table(codes[:100], 8.0)[0])
+    compilations = compiled._run_block._cache_size()
+    model, calls = tapped_fit(spec, codes[:-1])
+    twin, replayed = tapped_fit(spec, codes, calls)
+    assert compiled._run_block._cache_size() == compilations
+    untapped = fit_quietly(spec, private_table(codes[:-1], 8.0)[0])
+    assert fingerprint(model) == fingerprint(twin) == fingerprint(untapped)
+    order = 2 if "wgan" in name else np.inf
+    moves = [np.linalg.norm(a[1] - b[1], order) for a, b in zip(calls, replayed, strict=True)]
+    assert 0.9 < max(moves) <= 1
 
 
 @pytest.mark.parametrize("name", DEFAULTS)

@@ -2,8 +2,8 @@ import jax
 import numpy as np
 import pytest
 
-from sherwood.privacy.compiled import Batches
-from sherwood.privacy.gradients import CLIP, Critic
+from sherwood.generators.gan.critic import Critic
+from sherwood.privacy.gradients import CLIP, clipped_sum
 
 
 @pytest.mark.parametrize(("codes", "width", "size"), [(7, 5, 1.0), (1, 1, 0.1), (12, 3, 0.001)])
@@ -25,16 +25,9 @@ def test_the_clipped_sum_equals_a_loop_over_rows(codes, width, size):
     assert (norms > CLIP).all() == (size > 0.01)
     looped = (gradients * np.minimum(1, CLIP / norms)).sum(axis=0) / CLIP
 
-    fast = jax.jit(Critic.clipped_sum)(Critic(weights, centre), rows, present)
+    fast = jax.jit(clipped_sum, static_argnums=0)(
+        Critic.gradient, Critic(weights, centre), rows, present
+    )
     np.testing.assert_allclose(fast, 0.999 * looped, rtol=1e-4, atol=1e-6)
     slope = jax.jit(Critic.slope)(Critic(weights, centre), rows[:, present])
     np.testing.assert_allclose(slope.T, slopes, rtol=1e-4, atol=1e-9)
-
-
-def test_a_batch_that_outgrows_its_room_loses_no_row():
-    codes = np.arange(200, dtype=np.uint16).reshape(100, 2)
-    batches = Batches(codes, np.arange(100), [np.array([3]), np.arange(100)], usual=4)
-    rows, tags = batches.padded(range(3))
-    assert (tags >= 0).sum(axis=1).tolist() == [1, 100, 1]
-    assert (rows[1].T[:100] == codes).all()
-    assert rows[2, :, 0].tolist() == [6, 7]

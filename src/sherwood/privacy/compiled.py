@@ -1,6 +1,7 @@
 """Runs a noisy mechanism and the learner that it teaches as one compiled loop.
 
 The learner is handed noisy answers only. Rows, teachers and exact answers stay in the loop.
+No array's shape depends on the rows: another shape is another program, which rounds otherwise.
 """
 
 import functools
@@ -36,6 +37,16 @@ def transposed(matrix: Array) -> Array:
     return jax.lax.optimization_barrier(matrix.T)
 
 
+def exact_product(weights: Array, rows: Array, bias: Any = 0.0, largest: int = 1) -> Array:
+    """Nearly `weights @ rows + bias`, for rows of whole numbers no larger than `largest`.
+
+    The weights are rounded so that every partial sum is a whole number that a float holds. In
+    whatever order the sums run, a row's result then depends on that row alone, to the last bit.
+    """
+    step = (largest * jnp.abs(weights).sum(axis=-1, keepdims=True) + jnp.abs(bias) + 1e-20) / 2**23
+    return (jnp.round(weights / step) @ rows + jnp.round(bias / step)) * step
+
+
 class Layout(NamedTuple):
     """One-hot rows. A batch has a line for each code of each column, and rows run across."""
 
@@ -66,7 +77,10 @@ class Learner(Protocol):
 class Query:
     name: str
     exact: Callable[[Any, Array, Array], Array]
-    """Given (question, one-hot rows, their tags), returns a flat array. Padding has tag -1."""
+    """Given (question, one-hot rows, their tags), returns a flat sum of one term for each tag.
+
+    Padding has tag -1, and adds nothing.
+    """
     draw: Callable[[NoiseSource, int], NDArray[np.float32]]
     """Makes noise of scale 1."""
 
@@ -86,13 +100,23 @@ class Batches:
     def room(self) -> int:
         return self.usual + math.ceil(5 * math.sqrt(self.usual))
 
-    def padded(self, steps: range) -> tuple[Codes, Ints]:
-        chosen = [self.members[step % len(self.members)] for step in steps]
-        # A batch that outgrows the usual room gets more: none is ever cut short.
-        room = self.room * max(1, math.ceil(max(map(len, chosen)) / self.room))
-        codes = np.zeros((len(steps), self.codes.shape[1], room), dtype=np.uint16)
-        tags = np.full((len(steps), room), -1, dtype=np.int32)
-        for index, rows in enumerate(chosen):
+    def pieces(self, step: int) -> list[Ints]:
+        """Cut a batch that outgrows its room, between tags. A tag fills one piece at most."""
+        rows = self.members[step % len(self.members)]
+        if len(rows) <= self.room:
+            return [rows]
+        rows, pieces = rows[np.argsort(self.tags[rows], kind="stable")], []
+        while len(rows) > self.room:
+            tags = self.tags[rows]
+            cut = np.searchsorted(tags, tags[self.room]) or np.searchsorted(tags, tags[0], "right")
+            pieces.append(rows[:cut][: self.room])
+            rows = rows[cut:]
+        return [*pieces, rows]
+
+    def padded(self, pieces: Sequence[Ints], length: int) -> tuple[Codes, Ints]:
+        codes = np.zeros((length, self.codes.shape[1], self.room), dtype=np.uint16)
+        tags = np.full((length, self.room), -1, dtype=np.int32)
+        for index, rows in enumerate(pieces):
             codes[index, :, : len(rows)] = self.codes[rows].T
             tags[index, : len(rows)] = self.tags[rows]
         return codes, tags
@@ -111,6 +135,7 @@ def run_steps(
     noise, layout = private._noise, Layout.of(private.domain)
     numbers = answers + batches.room * len(private.domain)
     length = int(np.clip(_MOST_NUMBERS_AT_ONCE // numbers, 1, _MOST_STEPS_AT_ONCE))
+    run = functools.partial(_run_block, query, learner, layout)
     for start in range(0, plan.steps, length):
         count = min(length, plan.steps - start)
         draws = np.zeros((length, answers), dtype=np.float32)
@@ -118,16 +143,18 @@ def run_steps(
             # Pieces that fit in the processor's cache are several times quicker to draw.
             for piece in np.array_split(draws[:count].ravel(), 1 + count * answers // _PIECE):
                 piece[:] = plan.scale * query.draw(noise, len(piece))
-        rows = batches.padded(range(start, start + length))
-        run = functools.partial(_run_block, query, learner, layout, *rows)
-        if noise.tap is None:
-            state, _ = run(draws, 1.0, 0, count, state)
+        steps = [batches.pieces(step) for step in range(start, start + count)]
+        if noise.tap is None and all(len(pieces) == 1 for pieces in steps):
+            rows = batches.padded([whole for (whole,) in steps], length)
+            state, _ = run(*rows, draws, 1.0, count, state)
         else:
-            # The same program runs each step twice: to show its answer, then on the tap's alone.
-            for index in range(count):
-                exact = np.array(run(draws, 1.0, index, index + 1, state)[1])
-                draws[index] = noise.tap(query.name, exact, plan.scale, exact + draws[index])
-                state, _ = jax.block_until_ready(run(draws, 0.0, index, index + 1, state))
+            # The same program gives each piece's part of the answer, and then takes the noisy sum.
+            for pieces, draw in zip(steps, draws.copy(), strict=False):
+                padded = [batches.padded([piece], length) for piece in pieces]
+                exact = sum(np.array(run(*rows, draws, 1.0, 1, state)[1]) for rows in padded)
+                noisy = exact + draw
+                draws[0] = noise.tap(query.name, exact, plan.scale, noisy) if noise.tap else noisy
+                state, _ = jax.block_until_ready(run(*padded[0], draws, 0.0, 1, state))
         yield start + count, jax.block_until_ready(state)
 
 
@@ -140,15 +167,14 @@ def _run_block(
     tags: Array,
     draws: Array,
     signal: float,
-    first: int,
-    stop: int,
+    steps: int,
     state: Any,
 ) -> tuple[Any, Array]:
-    """Return the learner's state, and the last exact answer, which only a tap may see."""
+    """Return the learner's state, and the last exact answer, which the learner never sees."""
 
     def step(index: Array, carried: tuple[Any, Array]) -> tuple[Any, Array]:
         question, notes = learner.ask(carried[0])
         exact = query.exact(question, layout.one_hot(codes[index]), tags[index])
         return learner.learn(carried[0], notes, signal * exact + draws[index]), exact
 
-    return jax.lax.fori_loop(first, stop, step, (state, draws[0]))
+    return jax.lax.fori_loop(0, steps, step, (state, draws[0]))

@@ -1,59 +1,41 @@
-"""DP-SGD for a critic with one hidden layer: Poisson batches, clipped gradients, Gaussian noise."""
+"""DP-SGD: Poisson batches, one clip over each row's whole gradient, and Gaussian noise."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from sherwood.privacy.accounting import SampledGaussian, plan_steps
-from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps, transposed
+from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps
 from sherwood.privacy.draws import gaussian, poisson_batches
 from sherwood.privacy.table import PrivateTable
 
-LEAK = 0.2
 CLIP = 0.01
 # Leaves room for rounding, so that no row's gradient comes out a hair over the sensitivity.
 _HEADROOM = 0.999
 
 
-class Critic(NamedTuple):
-    """Scores a one-hot row x as outer . leaky_relu(inner (x - centre) + bias)."""
+Gradient: TypeAlias = Callable[[Any, Array], Sequence[tuple[Array, Array]]]
+"""Given a public question and one row, returns that row's gradient as some outer products."""
 
-    weights: Array
-    """Flat: inner, bias, outer."""
-    centre: Array
 
-    def layers(self) -> tuple[Array, Array, Array]:
-        width = len(self.weights) // (len(self.centre) + 2)
-        bias, outer = self.weights[-2 * width :].reshape(2, width, 1)
-        return self.weights[: -2 * width].reshape(width, -1), bias, outer
+def clipped_sum(gradient: Gradient, question: Any, rows: Array, present: Any) -> Array:
+    """Sum the rows' gradients, each clipped to norm CLIP, in units of CLIP.
 
-    def slope(self, rows: Array) -> Array:
-        """The gradient of each row's score in that row."""
-        inner, bias, outer = self.layers()
-        before = inner @ (rows - self.centre[:, None]) + bias
-        return transposed(inner) @ (jnp.where(before > 0, 1.0, LEAK) * outer)
-
-    def clipped_sum(self, rows: Array, present: Array | float) -> Array:
-        """Sum the score's gradients, each clipped to norm CLIP, in units of CLIP.
-
-        A row's gradient in `inner` is an outer product, whose norm is the product of two norms.
-        """
-        inner, bias, outer = self.layers()
-        inputs = rows - self.centre[:, None]
-        before = inner @ inputs + bias
-        slope = jnp.where(before > 0, 1.0, LEAK)
-        hidden, back = slope * before, slope * outer
-        squares = (back**2).sum(0) * ((inputs**2).sum(0) + 1) + (hidden**2).sum(0)
-        share = present * _HEADROOM / jnp.maximum(jnp.sqrt(squares), CLIP)
-        back *= share
-        return jnp.concatenate([(back @ inputs.T).ravel(), back.sum(1), hidden @ share])
+    `gradient` is shown one row at a time. An outer product's norm is the product of two norms.
+    """
+    pairs = jax.vmap(gradient, in_axes=(None, 1), out_axes=1)(question, rows)
+    squares = sum((left**2).sum(0) * (right**2).sum(0) for left, right in pairs)
+    share = present * _HEADROOM / jnp.maximum(jnp.sqrt(squares), CLIP)
+    return jnp.concatenate([((left * share) @ right.T).ravel() for left, right in pairs])
 
 
 class PrivateGradients:
-    """Spends what is left of the budget. The learner asks with a `Critic`."""
+    """Spends what is left of the budget."""
 
     def __init__(
         self, private: PrivateTable, *, batch: int, steps: int, most_noise: float | None
@@ -68,7 +50,9 @@ class PrivateGradients:
         self.plan = plan_steps(SampledGaussian(self.rate), private.ledger, steps, most_noise)
         self._private, self._batch = private, batch
 
-    def teach(self, learner: Learner, state: Any, weights: int) -> Iterator[tuple[int, Any]]:
+    def teach(
+        self, learner: Learner, state: Any, gradient: Gradient, weights: int
+    ) -> Iterator[tuple[int, Any]]:
         """Answer each step with the noisy `clipped_sum` of a fresh batch."""
         private, plan = self._private, self.plan
         private.ledger.charge_room(
@@ -78,13 +62,14 @@ class PrivateGradients:
         )
         codes = private._codes
         members = poisson_batches(private._noise, len(codes), plan.steps, self.rate)
-        tags = np.zeros(len(codes), dtype=np.int32)
+        tags = np.arange(len(codes), dtype=np.int32)
         batches = Batches(np.ascontiguousarray(codes), tags, members, self._batch)
-        return run_steps(_GRADIENT, weights, batches, plan, private, learner, state)
+        return run_steps(_sum_of(gradient), weights, batches, plan, private, learner, state)
 
 
-def _exact_gradient(critic: Critic, rows: Array, tags: Array) -> Array:
-    return critic.clipped_sum(rows, tags >= 0)
+@functools.cache
+def _sum_of(gradient: Gradient) -> Query:
+    def exact(question: Any, rows: Array, tags: Array) -> Array:
+        return clipped_sum(gradient, question, rows, tags >= 0)
 
-
-_GRADIENT = Query("gradient", _exact_gradient, gaussian)
+    return Query("gradient", exact, gaussian)

@@ -11,39 +11,48 @@ import numpy as np
 from jax import Array
 
 from sherwood.privacy.accounting import LaplaceCounts, Plan, plan_steps
-from sherwood.privacy.compiled import NOISE_NOTE, Batches, Learner, Query, run_steps, transposed
+from sherwood.privacy.compiled import (
+    NOISE_NOTE,
+    Batches,
+    Learner,
+    Query,
+    exact_product,
+    run_steps,
+    transposed,
+)
 from sherwood.privacy.draws import assign, laplace, split_by
 from sherwood.privacy.table import PrivateTable
 
-
-class Features(NamedTuple):
-    """A hidden layer that all the teachers share. It is made without the real rows."""
-
-    weights: Array
-    bias: Array
-
-    def of(self, rows: Array) -> Array:
-        return jax.nn.relu(self.weights @ rows + self.bias)
+_FEATURE_STEPS = 32
+_LARGEST_FEATURE = 16 * _FEATURE_STEPS
+_LIKENESS_STEPS = 256
 
 
 class Ballot(NamedTuple):
     """What the teachers are asked. All of it is public."""
 
-    features: Features
+    weights: Array
+    bias: Array
+    """A hidden layer that all the teachers share."""
     typical: Array
     """The mean features of generated rows."""
     candidates: Array
     """The whitened features of the generated rows to vote on, one in each column."""
 
     def likeness(self, rows: Array) -> Array:
-        """For each row and candidate, from -1 to 1: Fisher's discriminant, cut off at both ends."""
-        return jnp.clip(
-            transposed(self.features.of(rows) - self.typical[:, None]) @ self.candidates, -1, 1
-        )
+        """For each row and candidate, from -1 to 1: Fisher's discriminant, cut off at both ends.
+
+        A vote turns on the last bit, so each sum here, and of the results, is of whole steps.
+        """
+        features = jax.nn.relu(exact_product(self.weights, rows, self.bias)) - self.typical[:, None]
+        steps = jnp.round(_FEATURE_STEPS * features).clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
+        weights = transposed(self.candidates) / _FEATURE_STEPS
+        scores = exact_product(weights, steps, largest=_LARGEST_FEATURE).T
+        return jnp.round(_LIKENESS_STEPS * scores.clip(-1, 1)) / _LIKENESS_STEPS
 
 
 def cast_votes(ballot: Ballot, par: Array, rows: Array, teacher: Array, teachers: int) -> Array:
-    """Return whether each teacher takes each candidate for real. Padding has teacher -1.
+    """Return each teacher's vote on each candidate, 1 for real, less its vote if it had no rows.
 
     A teacher sets its own rows' mean likeness, or `par` if it has none, against its threshold.
     The thresholds are spread evenly, which makes the count of votes linear in the likeness.
@@ -51,7 +60,8 @@ def cast_votes(ballot: Ballot, par: Array, rows: Array, teacher: Array, teachers
     totals = jax.ops.segment_sum(ballot.likeness(rows), teacher, teachers)
     sizes = jax.ops.segment_sum(jnp.ones((len(teacher), 1)), teacher, teachers)
     thresholds = (2 * jnp.arange(teachers)[:, None] + 1) / teachers - 1
-    return jnp.where(sizes > 0, totals / jnp.maximum(sizes, 1), par) > thresholds
+    votes = (totals > thresholds * sizes).astype(jnp.float32)
+    return jnp.where(sizes > 0, votes - (par > thresholds), 0)
 
 
 class PrivateVotes:
@@ -78,7 +88,7 @@ class PrivateVotes:
         self.plan = Plan(min(steps, self._turns.steps * self.panels), self._turns.scale)
 
     def teach(self, learner: Learner, state: Any) -> Iterator[tuple[int, Any]]:
-        """Answer each step with each candidate's noisy count of votes for real."""
+        """Answer each step with each candidate's noisy count of votes for real, less par's."""
         private, plan = self._private, self.plan
         private.ledger.charge_room(
             "Let the teachers vote",
@@ -99,6 +109,6 @@ class PrivateVotes:
 @functools.cache
 def _votes_of(teachers: int) -> Query:
     def count(question: tuple[Ballot, Array], rows: Array, teacher: Array) -> Array:
-        return cast_votes(*question, rows, teacher, teachers).sum(axis=0, dtype=jnp.float32)
+        return cast_votes(*question, rows, teacher, teachers).sum(axis=0)
 
     return Query("votes", count, laplace)

@@ -10,12 +10,13 @@ import numpy as np
 from jax import Array
 
 from sherwood.generators.base import FitContext
-from sherwood.generators.gan.forger import Forger, first_moments, normal, rmsprop
+from sherwood.generators.gan.critic import Critic
+from sherwood.generators.gan.generator import GeneratorState, first_moments, normal, rmsprop
 from sherwood.generators.gan.model import GanModel
 from sherwood.generators.gan.settings import GanSettings, fitting_width, stretch
 from sherwood.generators.gan.training import follow, warn_if_starved
 from sherwood.generators.settings import require_range
-from sherwood.privacy.gradients import Critic, PrivateGradients
+from sherwood.privacy.gradients import PrivateGradients, clipped_sum
 from sherwood.privacy.table import PrivateTable
 
 _STEPS = 5000
@@ -46,19 +47,19 @@ class DpWgan(GanSettings):
         gradients = PrivateGradients(private, batch=self.batch, steps=steps, most_noise=self.noise)
         updates, wanted = (math.ceil(n / self.critic_steps) for n in (gradients.plan.steps, steps))
         warn_if_starved(private, _LEAST_ROWS_TIMES_EPSILON, updates, wanted)
-        forger = Forger.start(domain, self, gradients.plan.steps, private.rng)
+        generator = GeneratorState.start(domain, self, gradients.plan.steps, private.rng)
         size = fitting_width(self.critic_width, domain) * (sum(domain.sizes) + 2)
         weights = normal(private.rng, (size,), self.weight_clip / 2)
         state = _State(
-            forger, weights, first_moments(weights), np.float32(gradients.expected_batch)
+            generator, weights, first_moments(weights), np.float32(gradients.expected_batch)
         )
         game = _Game(len(domain), self.batch, self.critic_steps, self.weight_clip)
-        later = gradients.teach(game, state, size)
+        later = gradients.teach(game, state, Critic.gradient, size)
         return follow(state, later, gradients.plan.steps, "critic_gap", domain, context)
 
 
 class _State(NamedTuple):
-    forger: Forger
+    generator: GeneratorState
     weights: Any
     moments: Any
     expected_batch: Any
@@ -73,24 +74,27 @@ class _Game:
     weight_clip: float
 
     def ask(self, state: _State) -> tuple[Critic, Critic]:
-        critic = Critic(state.weights, state.forger.centre)
+        critic = Critic(state.weights, state.generator.centre)
         return critic, critic
 
     def learn(self, state: _State, notes: Critic, answer: Array) -> _State:
-        forger, draw = state.forger.draw(self.batch, self.columns)
+        generator, draw = state.generator.draw(self.batch, self.columns)
         # Generated rows are clipped like real ones, or the two sums would differ when all is well.
-        ascent = answer / state.expected_batch - notes.clipped_sum(draw.rows, 1.0) / self.batch
+        generated = clipped_sum(Critic.gradient, notes, draw.rows, 1.0)
+        ascent = answer / state.expected_batch - generated / self.batch
         weights = (1 - _CRITIC_DECAY) * state.weights
         weights, moments = rmsprop(weights, ascent, state.moments, _CRITIC_RATE)
         critic = notes._replace(weights=jnp.clip(weights, -self.weight_clip, self.weight_clip))
 
-        def climb() -> Forger:
-            return forger.climb(draw, critic.slope(draw.rows) / self.batch, self.columns)
+        def climb() -> GeneratorState:
+            return generator.climb(draw, critic.slope(draw.rows) / self.batch, self.columns)
 
         if self.critic_steps == 1:
             climbed = climb()
         else:
-            climbed = jax.lax.cond(forger.draws % self.critic_steps == 0, climb, lambda: forger)
+            climbed = jax.lax.cond(
+                generator.draws % self.critic_steps == 0, climb, lambda: generator
+            )
         # A score is linear in the outer weights, so its gradient there gives the score back.
         gap = (notes.layers()[2] * notes._replace(weights=ascent).layers()[2]).sum()
         return _State(climbed, critic.weights, moments, state.expected_batch, state.total + gap)

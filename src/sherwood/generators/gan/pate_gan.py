@@ -14,14 +14,14 @@ import numpy as np
 from jax import Array
 
 from sherwood.generators.base import FitContext
-from sherwood.generators.gan.forger import Draw, Forger
+from sherwood.generators.gan.generator import Draw, GeneratorState
 from sherwood.generators.gan.model import GanModel
 from sherwood.generators.gan.settings import GanSettings, stretch, stride
 from sherwood.generators.gan.training import follow, warn_if_starved
 from sherwood.generators.settings import require_range
 from sherwood.privacy.compiled import transposed
 from sherwood.privacy.table import PrivateTable
-from sherwood.privacy.votes import Ballot, Features, PrivateVotes
+from sherwood.privacy.votes import Ballot, PrivateVotes
 
 _STEPS = 1500
 _LEAST_ROWS_TIMES_EPSILON = 5000
@@ -55,15 +55,15 @@ class PateGan(GanSettings):
             private, teachers=teachers, batch=self.batch, steps=steps, most_noise=self.noise
         )
         warn_if_starved(private, _LEAST_ROWS_TIMES_EPSILON, votes.plan.steps, steps)
-        forger = Forger.start(domain, self, votes.plan.steps, private.rng)
-        blank = np.tile(forger.centre[:, None], self.batch)
-        state = _State(forger, blank, blank[:, : self.batch // 2])
+        generator = GeneratorState.start(domain, self, votes.plan.steps, private.rng)
+        blank = np.tile(generator.centre[:, None], self.batch)
+        state = _State(generator, blank, blank[:, : self.batch // 2])
         later = votes.teach(_Game(len(domain), teachers, self.hard_labels), state)
         return follow(state, later, votes.plan.steps, "vote_margin", domain, context)
 
 
 class _State(NamedTuple):
-    forger: Forger
+    generator: GeneratorState
     # A row is far more like itself than like others, so no batch plays two parts in one step.
     rivals: Any
     """The last step's generated rows, which the teachers set against their own."""
@@ -73,12 +73,11 @@ class _State(NamedTuple):
 
 
 class _Notes(NamedTuple):
-    forger: Forger
+    generator: GeneratorState
     draw: Draw
-    features: Features
+    weights: Array
     awake: Array
     whitened: Array
-    par: Array
 
 
 @dataclass(frozen=True)
@@ -88,37 +87,36 @@ class _Game:
     hard_labels: bool
 
     def ask(self, state: _State) -> tuple[tuple[Ballot, Array], _Notes]:
-        forger, draw = state.forger.draw(state.rivals.shape[1], self.columns)
+        generator, draw = state.generator.draw(state.rivals.shape[1], self.columns)
         # Sharing a rare code makes two rows more alike than sharing a common one.
-        weights = (transposed(state.anchors) - forger.centre) / jnp.sqrt(
-            jnp.sqrt(forger.centre + 0.01)
+        weights = (transposed(state.anchors) - generator.centre) / jnp.sqrt(
+            jnp.sqrt(generator.centre + 0.01)
         )
         likeness = weights @ draw.rows
         scale = 1 / (likeness.std(axis=1, keepdims=True) + 1e-3)
         bias = -scale * likeness.mean(axis=1, keepdims=True) - _ONSET
-        features, hidden = Features(scale * weights, bias), jax.nn.relu(scale * likeness + bias)
+        weights, hidden = scale * weights, jax.nn.relu(scale * likeness + bias)
         whitened, spread = _whiten(hidden)
-        typical = features.of(state.rivals).mean(axis=1)
-        ballot = Ballot(features, typical, whitened / (spread * _REACH))
+        typical = jax.nn.relu(weights @ state.rivals + bias).mean(axis=1)
+        ballot = Ballot(weights, bias, typical, whitened / (spread * _REACH))
         # The cut-off costs rows with rare codes votes, even if the generator is perfect. Labelling
         # against the votes that generated rows would cast keeps that from shrinking small groups.
         par = ballot.likeness(state.rivals).mean(axis=0)
-        return (ballot, par), _Notes(forger, draw, features, hidden > 0, whitened, par)
+        return (ballot, par), _Notes(generator, draw, weights, hidden > 0, whitened)
 
     def learn(self, state: _State, notes: _Notes, answer: Array) -> _State:
-        shares = answer / self.teachers
-        margins = shares - (notes.par + 1) / 2
+        margins = answer / self.teachers
         if self.hard_labels:
             labels = jnp.sign(margins)
         else:
             labels = jnp.clip(margins / _LARGEST_MARGIN, -1, 1)
         # The student's last layer is the ridge regression of the labels on its hidden units.
         student = notes.whitened @ labels / len(labels)
-        slope = transposed(notes.features.weights) @ (student[:, None] * notes.awake)
-        forger = notes.forger.climb(notes.draw, slope, self.columns)
+        slope = transposed(notes.weights) @ (student[:, None] * notes.awake)
+        generator = notes.generator.climb(notes.draw, slope, self.columns)
         anchors = state.rivals[:, : state.anchors.shape[1]]
         total = state.total + jnp.abs(margins).mean()
-        return _State(forger, notes.draw.rows, anchors, total)
+        return _State(generator, notes.draw.rows, anchors, total)
 
 
 def _whiten(hidden: Array) -> tuple[Array, Array]:

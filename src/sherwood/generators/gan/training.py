@@ -35,7 +35,7 @@ def follow(
     domain: Domain,
     context: FitContext,
 ) -> GanModel:
-    """A state has a `forger`, and the `total` of `figure` over the steps so far."""
+    """A state has a `generator`, and the `total` of `figure` over the steps so far."""
     history: dict[str, list[float]] = {"step": [], figure: []}
     state, noted, noted_total = first, 0, 0.0
     # Another generator in this process may have turned on 64-bit JAX.
@@ -49,7 +49,7 @@ def follow(
                 history[figure].append((total - noted_total) / (done - noted))
                 noted, noted_total = done, total
                 context.progress(done / steps)
-    network = Network(*map(np.array, state.forger.average))
+    network = Network(*map(np.array, state.generator.average))
     if not network.is_sound():
         raise _diverged()
     return GanModel(domain, network, history)

@@ -28,7 +28,7 @@ class Draw(NamedTuple):
     """Carries a slope in the logits back to the network's weights."""
 
 
-class Forger(NamedTuple):
+class GeneratorState(NamedTuple):
     network: Network[Any]
     average: Network[Any]
     """A moving average of the weights, which smooths the game's orbits. It becomes the model."""
@@ -45,7 +45,7 @@ class Forger(NamedTuple):
     @classmethod
     def start(
         cls, domain: Domain, settings: GanSettings, steps: int, rng: np.random.Generator
-    ) -> "Forger":
+    ) -> "GeneratorState":
         rate = np.float32(settings.rate * stride(domain))
         codes, width = sum(domain.sizes), fitting_width(settings.width, domain)
         network = Network(
@@ -65,7 +65,7 @@ class Forger(NamedTuple):
         counters = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
         return ((_mix(_mix(counters) ^ key) >> 9).astype(jnp.float32) + 0.5) * 2.0**-23
 
-    def draw(self, rows: int, columns: int) -> tuple["Forger", Draw]:
+    def draw(self, rows: int, columns: int) -> tuple["GeneratorState", Draw]:
         """Sample one-hot rows. Soft ones would be told from real rows by their softness."""
         inputs = LATENT_BOUND * (2 * self._uniform(0, (self.network.inner.shape[1], rows)) - 1)
         logits, to_weights = _with_way_back(self.network, inputs)
@@ -78,7 +78,7 @@ class Forger(NamedTuple):
         draw = Draw(first.astype(jnp.float32), chances, to_weights)
         return self._replace(centre=centre, draws=self.draws + 1), draw
 
-    def climb(self, draw: Draw, slope: Array, columns: int) -> "Forger":
+    def climb(self, draw: Draw, slope: Array, columns: int) -> "GeneratorState":
         """Step up a score that has this slope in the rows, as if they were their chances."""
         pull = draw.chances * slope
         pull -= draw.chances * self._over_columns(jax.ops.segment_sum, pull, columns)
