@@ -14,7 +14,7 @@ from sherwood.models.counts import consistent_tables, project_to_total, summed_t
 from sherwood.models.elimination import Elimination
 from sherwood.models.estimation import fit_weights
 from sherwood.models.junction import JunctionTree
-from sherwood.models.network import BayesNet, Ladder
+from sherwood.models.network import BayesNet, RowSampler
 from sherwood.privacy.table import Measurement
 
 DOMAIN = categories(2, 3, 1, 4, 2, 3)
@@ -97,7 +97,7 @@ def test_draws_fit_their_row_and_never_land_on_a_zero(width):
     table = rng().integers(3, size=(4, width)) + np.eye(width)[0]
     rows = np.repeat(np.arange(4), 20_000)
     seen = np.zeros(table.shape)
-    np.add.at(seen, (rows, Ladder(table).draw(rows, rng())), 1)
+    np.add.at(seen, (rows, RowSampler(table).draw(rows, rng())), 1)
     expected = 20_000 * table / table.sum(axis=1, keepdims=True)
     assert not seen[table == 0].any()
     assert stats.chisquare(seen[table > 0], expected[table > 0]).pvalue > 1e-3

@@ -11,6 +11,7 @@ from support.marginals import (
     distance,
     fit,
     focus_on,
+    network_of,
     reloaded,
     rng,
 )
@@ -143,7 +144,9 @@ def test_privbayes_finds_planted_pairs_among_many_columns():
 
 def test_mst_finds_the_chain():
     model = fit("mst", ROWS, CHAIN, math.inf)
-    edges = {tuple(sorted(family.marginal)) for family in model.families if family.parents}
+    edges = {
+        tuple(sorted(family.marginal)) for family in network_of(model).families if family.parents
+    }
     assert edges == set(itertools.pairwise(range(5)))
 
 
@@ -161,7 +164,7 @@ def test_the_model_keeps_to_its_cap(name):
     domain = categories(*[6] * 6)
     codes = rng().integers(6, size=(300, 6), dtype=np.uint16)
     small, large = (
-        sum(table.size for table in fit(f"{name}{cap}", codes, domain, math.inf).tables)
+        sum(table.size for table in network_of(fit(f"{name}{cap}", codes, domain, math.inf)).tables)
         for cap in (100, 5_000)
     )
     assert small <= 100 + 36 < large <= 5_000 + 36

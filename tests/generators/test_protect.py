@@ -11,6 +11,7 @@ from sherwood.errors import SettingsError, SherwoodWarning
 from sherwood.generators.marginal.privbayes import DEFAULT
 from sherwood.generators.protection.protect import Protected
 from sherwood.generators.protection.protected_model import ProtectedModel
+from sherwood.generators.registry import make_generator
 from sherwood.privacy.budget import Budget
 from sherwood.privacy.ledger import Ledger
 
@@ -149,7 +150,8 @@ def test_too_many_combinations_are_refused_before_any_spending():
 
 @pytest.fixture(scope="module")
 def model():
-    return fit(Protected(DEFAULT), ROWS, CHAIN, 5, focus=focus_on(CHAIN, (0,), (THIRDS,), target=4))
+    focus = focus_on(CHAIN, (0,), (THIRDS,), target=4)
+    return fit(Protected(make_generator("privbayes-paper:degree=1")), ROWS, CHAIN, 5, focus=focus)
 
 
 def test_saving_keeps_the_model(model):

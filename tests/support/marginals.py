@@ -53,12 +53,23 @@ def focus_on(domain, *groupings, target=None):
     )
 
 
-def fit(generator, codes, domain, epsilon=1.0, *, focus=None, seed=0, ledger=None, tap=None):
+def fit(
+    generator,
+    codes,
+    domain,
+    epsilon=1.0,
+    *,
+    focus=None,
+    seed=0,
+    ledger=None,
+    tap=None,
+    forbidden=None,
+):
     noise = SeededNoise(seed)
     noise.tap = tap
     private = PrivateTable(codes, domain, ledger or Ledger(Budget(epsilon, 1e-5)), noise)
     generator = make_generator(generator) if isinstance(generator, str) else generator
-    return generator.fit(private, FitContext(focus=focus))
+    return generator.fit(private, FitContext(focus=focus or Focus(), forbidden=forbidden or {}))
 
 
 def distance(domain, first, second, marginal):
@@ -71,6 +82,10 @@ def reloaded(model, domain):
     return model_class(model_kind(model)).from_state(
         domain, json.loads(json.dumps(settings)), arrays
     )
+
+
+def network_of(model):
+    return model.estimate.network.network
 
 
 def joint_of(network):

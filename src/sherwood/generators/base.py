@@ -1,14 +1,14 @@
 """What every generator, and every model that one fits, provides."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sherwood.arrays import Codes, State
-from sherwood.encoding.domain import Domain, Recoding
+from sherwood.arrays import Codes, Mask, State
+from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.privacy.table import PrivateTable
 
 
@@ -24,18 +24,40 @@ class Grouping:
 
 @dataclass(frozen=True, kw_only=True)
 class Focus:
-    """Whom a fit should serve first. Public, since it comes from the user and the schema."""
+    """What a fit should serve first. Public, since it comes from the user and the schema."""
 
-    groupings: tuple[Grouping, ...]
+    groupings: tuple[Grouping, ...] = ()
     target: Grouping | None = None
     """The one column whose classes the data will be used to predict."""
+    kept: Mapping[Marginal, float] = field(default_factory=dict)
+    """The tables that kept analyses need, each with a weight of about 1."""
+
+    @property
+    def predicted(self) -> Marginal:
+        """The target's column, if there is one."""
+        return tuple(axis.column for axis in self.target.columns) if self.target else ()
+
+    @property
+    def protected(self) -> Marginal:
+        """The columns of the groupings, the target aside."""
+        columns = {axis.column for grouping in self.groupings for axis in grouping.columns}
+        return tuple(sorted(columns - set(self.predicted)))
+
+    @property
+    def leading(self) -> Marginal:
+        return self.predicted + self.protected
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitContext:
-    focus: Focus | None = None
+    focus: Focus = field(default_factory=Focus)
+    forbidden: Mapping[Marginal, Mask] = field(default_factory=dict)
+    """For some tables, the cells in which every row would break a rule."""
     progress: Callable[[float], None] = lambda done: None
     """Told the fraction of the fit that is done."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "focus", self.focus or Focus())
 
 
 class Model(Protocol):

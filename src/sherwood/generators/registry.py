@@ -27,6 +27,7 @@ GENERATORS = {
 # A model file names one of these keys, never a module, so that loading runs no code of its choice.
 MODELS = {
     "bayes-net": "models.network:BayesNet",
+    "marginal": "models.marginal:MarginalModel",
     "gan": "generators.gan.model:GanModel",
     "protected": "generators.protection.protected_model:ProtectedModel",
 }

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from sherwood.arrays import Floats, Ints
 from sherwood.encoding.domain import Marginal, Recoding
+from sherwood.models.tables import Table, pooled, whole
 from sherwood.privacy.table import Measurement
 
 _RAKING_SWEEPS = 5
@@ -29,6 +30,13 @@ def project_to_total(counts: Ints | Floats, total: float) -> Floats:
     descending = np.sort(counts, axis=None)[::-1].astype(np.float64)
     shifts = (np.cumsum(descending) - total) / np.arange(1, descending.size + 1)
     return np.maximum(counts - shifts[descending > shifts][-1], 0.0)
+
+
+def column_counts(measurements: Sequence[Measurement], sizes: Sequence[int]) -> list[Floats]:
+    """Estimate each column's counts from every table that holds all its codes."""
+    tables, rows = [Table.of(m) for m in measurements if m.axes], estimated_rows(measurements)
+    margins = {t.axes: t.counts for t in pooled(t.margin((c,)) for t in tables for c in t.columns)}
+    return [project_to_total(margins[whole(c, size),], rows) for c, size in enumerate(sizes)]
 
 
 def sums_by(keys: ArrayLike, values: Ints | Floats, length: int = 0) -> Floats:

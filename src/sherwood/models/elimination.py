@@ -1,7 +1,7 @@
 """The shape of a junction tree: in what order to sum columns out, and what that costs."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -16,17 +16,19 @@ class Elimination:
     """For each column in order, the later columns that share its table when it is summed out."""
 
     @classmethod
-    def greedy(cls, sizes: Sequence[int], marginals: Iterable[Marginal]) -> Self:
+    def greedy(
+        cls, sizes: Sequence[int], marginals: Iterable[Marginal], last: Collection[int] = ()
+    ) -> Self:
         """Cover these marginals, summing out first the column that links fewest new cells."""
         linked: dict[int, set[int]] = {}
         for marginal in marginals:
             for column in marginal:
                 linked.setdefault(column, set()).update(set(marginal) - {column})
 
-        def cost(column: int) -> tuple[bool, int, int]:
+        def cost(column: int) -> tuple[bool, bool, int, int]:
             others = linked[column]
             adds_links = any(len(others - linked[other]) > 1 for other in others)
-            return adds_links, math.prod(sizes[other] for other in others), column
+            return column in last, adds_links, math.prod(sizes[other] for other in others), column
 
         costs = {column: cost(column) for column in linked}
         separators = {}
@@ -46,6 +48,9 @@ class Elimination:
     def first(self, columns: Iterable[int]) -> int:
         """Return which of these columns goes first. If they share any table, they share its."""
         return min(columns, key=self._ranks.__getitem__)
+
+    def covers(self, marginal: Marginal) -> bool:
+        return not self._widened(marginal)
 
     def including(self, marginal: Marginal) -> "Elimination":
         """Cover one more marginal, in the same order."""

@@ -8,9 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from sherwood.arrays import Floats, Ints
-from sherwood.encoding.domain import Marginal
+from sherwood.encoding.domain import Marginal, Recoding
 from sherwood.models.elimination import Elimination
+from sherwood.models.tables import Axes, columns_of, whole
 from sherwood.privacy.scores import Family
+
+LOG_OF_ZERO = -1000.0
+"""The weight of a cell that no row may fall in. Unlike -inf, it can be subtracted from itself."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class JunctionTree:
     Weights and shares are flat: each marginal's cells in turn.
     """
 
-    def __init__(self, elimination: Elimination, marginals: Sequence[Marginal]) -> None:
+    def __init__(self, elimination: Elimination, marginals: Sequence[Marginal | Axes]) -> None:
         self._sizes = elimination.sizes
         self._axes = {c: (c, *sorted(others)) for c, others in elimination.separators.items()}
         self._spans, self._cells = {}, 0
@@ -40,12 +44,14 @@ class JunctionTree:
         self._cliques = [self._clique(column, elimination) for column in self._axes]
 
         rows, columns, start = [], [], 0
-        for marginal in marginals:
-            host = elimination.first(marginal)
-            rows.append(start + self._cell_within(host, marginal))
+        smallest_first = sorted(self._axes, key=lambda column: self._count(self._axes[column]))
+        for axes in map(self._as_axes, marginals):
+            needed = set(columns_of(axes))
+            host = next(c for c in smallest_first if needed.issubset(self._axes[c]))
+            rows.append(start + self._cell_within(host, axes))
             columns.append(np.arange(self._spans[host].start, self._spans[host].stop))
-            start += self._count(marginal)
-        entries = np.concatenate(rows), np.concatenate(columns)
+            start += math.prod(axis.size for axis in axes)
+        entries = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
         self._sums = sparse.csr_array((np.ones(len(entries[0])), entries), (start, self._cells))
         self._spread, self.parameters = self._sums.T, start
 
@@ -90,17 +96,20 @@ class JunctionTree:
         if not family.parents:
             return _Clique(family, self._spans[column], None, np.empty(0, dtype=np.int64))
         host = elimination.first(family.parents)
-        links = self._cell_within(host, family.parents)
+        links = self._cell_within(host, self._as_axes(family.parents))
         return _Clique(family, self._spans[column], self._spans[host], links)
 
-    def _cell_within(self, host: int, marginal: Marginal) -> Ints:
-        """Return the marginal's cell for each cell of the host column's clique."""
+    def _as_axes(self, marginal: Marginal | Axes) -> Axes:
+        return tuple(c if isinstance(c, Recoding) else whole(c, self._sizes[c]) for c in marginal)
+
+    def _cell_within(self, host: int, table: Axes) -> Ints:
+        """Return the table's cell for each cell of the host column's clique."""
         axes = self._axes[host]
         shape = [self._sizes[column] for column in axes]
         codes = dict(zip(axes, np.indices(shape, sparse=True), strict=True))
         cell = np.zeros((), dtype=np.int64)
-        for column in marginal:
-            cell = cell * self._sizes[column] + codes[column]
+        for axis in table:
+            cell = cell * axis.size + np.array(axis.lookup)[codes[axis.column]]
         return np.broadcast_to(cell, shape).ravel()
 
     def _count(self, marginal: Marginal) -> int:

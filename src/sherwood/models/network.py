@@ -12,25 +12,32 @@ from sherwood.encoding.domain import Domain
 from sherwood.privacy.scores import Family
 
 
-class Ladder:
+class RowSampler:
     """Draws from many rows of probabilities at once, by a binary search within each row."""
 
     def __init__(self, table: Floats) -> None:
-        rungs = np.cumsum(table, axis=1)
+        totals = np.cumsum(table, axis=1)
         # Each row then ends in exactly 1, which no height reaches.
-        rungs /= rungs[:, -1:].copy()
-        self._rungs, self._width = rungs.ravel(), table.shape[1]
+        totals /= totals[:, -1:].copy()
+        self._totals, self._width = totals.ravel(), table.shape[1]
 
     def draw(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """Return a position in each of these rows of the table."""
-        starts, heights = rows.astype(np.intp) * self._width, rng.random(len(rows))
+        return self.at(rows, rng.random(len(rows)))
+
+    def at(self, rows: Ints, heights: Floats) -> Ints:
+        """Return where each row's running total passes its height, which is below 1."""
+        starts = rows.astype(np.intp) * self._width
         cells, span = starts.copy(), self._width
         while span > 1:
             half = span // 2
             # No cell is out of range, and "wrap" skips the slow check.
-            cells += half * (self._rungs[half - 1 :].take(cells, mode="wrap") <= heights)
+            cells += half * (self._totals[half - 1 :].take(cells, mode="wrap") <= heights)
             span -= half
         return cells - starts
+
+
+Ladder = RowSampler
 
 
 class BayesNet:
@@ -46,13 +53,13 @@ class BayesNet:
         self.families, self.tables = tuple(families), tuple(tables)
 
     @cached_property
-    def _ladders(self) -> list[Ladder]:
-        return [Ladder(table) for table in self.tables]
+    def samplers(self) -> list[RowSampler]:
+        return [RowSampler(table) for table in self.tables]
 
     def sample(self, rows: int, rng: np.random.Generator) -> Codes:
         codes = empty_codes(rows, len(self.domain))
-        for family, ladder in zip(self.families, self._ladders, strict=True):
-            codes[:, family.child] = ladder.draw(self.domain.cell_of(codes, family.parents), rng)
+        for family, sampler in zip(self.families, self.samplers, strict=True):
+            codes[:, family.child] = sampler.draw(self.domain.cell_of(codes, family.parents), rng)
         return codes[:, : self.width]
 
     def state(self) -> State:

@@ -1,22 +1,24 @@
 """What MST and AIM share: a graphical model that grows by one noisy table at a time."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sherwood.arrays import Floats
 from sherwood.encoding.domain import Domain, Marginal, Recoding
-from sherwood.generators.marginal.merging import merge_rare, unmerging
+from sherwood.generators.base import FitContext
+from sherwood.generators.marginal import serving
+from sherwood.generators.marginal.merging import kin_of, merge_rare
 from sherwood.generators.settings import require_range
 from sherwood.limits import MOST_BINS
-from sherwood.models.counts import estimated_rows, project_to_total, sums_by
+from sherwood.models.adjusted import AdjustedNetwork
+from sherwood.models.counts import column_counts, estimated_rows
 from sherwood.models.elimination import Elimination
-from sherwood.models.estimation import fit_weights
-from sherwood.models.junction import JunctionTree
-from sherwood.models.network import BayesNet
-from sherwood.privacy.scores import Family
+from sherwood.models.marginal import MarginalModel
+from sherwood.models.tables import columns_of
+from sherwood.models.tree import Tree, Weights
 from sherwood.privacy.table import Measurement, PrivateTable
 
 COUNT_COLUMNS = "Count each column"
@@ -27,8 +29,8 @@ MOST_CANDIDATES = 6_000
 _MOST_CELLS_IN_CANDIDATES = 5_000_000
 _DEVIATIONS_TO_KEEP = 3
 _MOST_CODES = 400
-_LEAST_VARIANCE = 1e-6
-_FINAL_PASSES = 8
+_POOLS_SHARE = 0.2
+_DRAWS_IN_ROUND = 8_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,114 +45,111 @@ class GraphicalSettings:
         require_range(self, "bins", 2, MOST_BINS)
         require_range(self, "select_share", 0.01, 0.7)
 
-    def shares(self, private: PrivateTable, for_columns: float) -> list[float]:
-        """Divide what is left between counting columns, choosing tables and counting those."""
-        private.ledger.require_delta("This generator")
-        parts = (for_columns, self.select_share, 1 - for_columns - self.select_share)
-        return [part * private.left for part in parts]
 
-
-class GraphicalModel:
+class GrowingModel:
     """A distribution over the table's columns with their rare codes merged.
 
-    It starts by counting each column, and holds nothing but noisy counts and what follows from
-    them. Its marginals name the table's own columns, and stand for their merged copies.
+    It starts by counting each column and the kept tables, and holds nothing but noisy counts and
+    what follows from them. Its marginals name the table's own columns, and stand for their merged
+    copies.
     """
 
-    def __init__(self, table: PrivateTable, unmerged: Collection[int], share: float) -> None:
-        self._fine = table.domain
-        columns = [(column,) for column in range(len(self._fine))]
-        self._singles = table.measure(columns, share, step=COUNT_COLUMNS)
-        self.rows = estimated_rows(self._singles)
-        self._mergings = [self._merging(single, unmerged) for single in self._singles]
-        self.table = table.with_columns(self._mergings)
-        self.domain = Domain(tuple(m.size for m in self._mergings), (0,) * len(columns))
-        self.elimination = Elimination.greedy(self.domain.sizes, columns)
+    def __init__(
+        self, private: PrivateTable, context: FitContext, for_columns: float, most_cells: int
+    ) -> None:
+        private.ledger.require_delta("This generator")
+        self._private, self._focus = private, context.focus
+        self._demands = serving.demands_of(context)
+        serving.count_kept(private, context.focus)
+        self._by_group = serving.share_by_group(private, context.focus)
 
-        self._counts: dict[Marginal, Floats] = {}
-        self._variances: dict[Marginal, Floats] = {}
-        self._weights: dict[Marginal, Floats] = {}
-        for marginal, single, merging in zip(columns, self._singles, self._mergings, strict=True):
-            noise = np.full(single.counts.size, single.deviation**2 + _LEAST_VARIANCE)
-            counts = self._counts[marginal] = sums_by(merging.lookup, single.counts)
-            self._variances[marginal] = sums_by(merging.lookup, noise)
-            floor = single.deviation / 4 + 0.01
-            self._weights[marginal] = np.log(np.maximum(project_to_total(counts, self.rows), floor))
-        self._tree = JunctionTree(self.elimination, columns)
+        share, sizes = for_columns * self.left, private.domain.sizes
+        singles = _count_columns(private, range(len(sizes)), (1 - _POOLS_SHARE) * share)
+        self._mergings = tuple(map(self._merging, singles))
+        self.table = private.with_columns(self._mergings)
+        self.domain = Domain(tuple(m.size for m in self._mergings), (0,) * len(sizes))
+        # The sum of many rare codes' counts is mostly noise, so their pools are counted whole.
+        pooled = tuple(c for c, size in enumerate(sizes) if self.domain.sizes[c] < size)
+        _count_columns(self.table, self.merged(pooled), _POOLS_SHARE * share)
+
+        self._held: list[Marginal] = [(column,) for column in range(len(sizes))]
+        self._weights: Weights = {}
+        self.elimination = Elimination.greedy(self.domain.sizes, self._held, self._focus.leading)
+        self._most_cells = self.elimination.cells + most_cells
+        counted = [columns_of(each.axes) for each in private.measurements if each.axes]
+        for marginal in (*counted, *sorted(context.forbidden, key=self.domain.cells)):
+            self._hold(marginal)
+        self._most_cells = self.elimination.cells + most_cells
+
+    @property
+    def left(self) -> float:
+        """The share that is still to spend on choosing tables and counting them."""
+        return self._private.left - self._by_group
+
+    @property
+    def rows(self) -> float:
+        return estimated_rows(self._private.measurements)
+
+    def singles(self) -> list[Floats]:
+        """Return each merged column's counts."""
+        fine = column_counts(self._private.measurements, self._private.domain.sizes)
+        return [np.bincount(merging.lookup, fine[merging.column]) for merging in self._mergings]
 
     def merged(self, marginal: Marginal) -> Marginal:
         """Return where the private table holds the merged copies of these columns."""
-        return tuple(len(self._fine) + column for column in marginal)
+        return tuple(len(self.domain) + column for column in marginal)
 
     def measure(self, marginals: Sequence[Marginal], share: float) -> float:
-        """Count these tables, and return the noise's deviation. The model then needs a refit."""
+        """Count these tables, and return the noise's deviation."""
         measured = self.table.measure([*map(self.merged, marginals)], share, step=COUNT_TABLES)
-        for marginal, measurement in zip(marginals, measured, strict=True):
-            counts, variance = (
-                measurement.counts.ravel(),
-                measurement.deviation**2 + _LEAST_VARIANCE,
-            )
-            earlier = 1 / self._variances.get(marginal, np.full(len(counts), math.inf))
-            self._variances[marginal] = 1 / (earlier + 1 / variance)
-            both = earlier * self._counts.get(marginal, 0) + counts / variance
-            self._counts[marginal] = both * self._variances[marginal]
-            self._weights.setdefault(marginal, np.zeros(len(counts)))
-            self.elimination = self.elimination.including(marginal)
+        for marginal in marginals:
+            self._hold(marginal)
         return measured[0].deviation
 
-    def refit(self, passes: int = _FINAL_PASSES) -> None:
-        fresh = Elimination.greedy(self.domain.sizes, self._counts)
-        self.elimination = min(fresh, self.elimination, key=lambda order: order.cells)
-        self._tree = JunctionTree(self.elimination, list(self._counts))
-        counts = np.concatenate(list(self._counts.values()))
-        noise, weights = np.concatenate(list(self._variances.values())), self._flat_weights()
-        for _ in range(passes):
-            # Counting in a cell's sampling variance stops the largest cells from setting the pace.
-            sampling = np.maximum(counts, self.rows * self._tree.shares(weights)).clip(1)
-            weights = fit_weights(self._tree, counts / self.rows, noise + sampling, weights)
-        self._weights = self._by_marginal(weights)
-
-    def fitted(self) -> dict[Marginal, Floats]:
-        """Return the model's own counts for each measured table."""
-        return self._by_marginal(self.rows * self._tree.shares(self._flat_weights()))
-
-    def merged_network(self) -> BayesNet:
-        families, tables, _ = self._tree.network(self._flat_weights())
-        return BayesNet(self.domain, families, tables, len(self.domain))
-
-    def network(self) -> BayesNet:
-        """Export the model, with each merged column drawn last from its hidden copy."""
-        width, network, fitted = len(self.domain), self.merged_network(), self.fitted()
-        shrunk = [c for c in range(width) if self.domain.sizes[c] < self._fine.sizes[c]]
-        place = {column: column for column in range(width)}
-        place |= {column: width + index for index, column in enumerate(shrunk)}
-        families = [
-            Family(place[family.child], tuple(place[parent] for parent in family.parents))
-            for family in network.families
-        ]
-        families += [Family(column, (place[column],)) for column in shrunk]
-        tables = network.tables + tuple(
-            unmerging(self._mergings[c], self._singles[c].counts, fitted[c,]) for c in shrunk
+    def refit(self) -> AdjustedNetwork:
+        """Move the model some way toward all that has been counted."""
+        estimate = self._tree().merged(
+            self._private.measurements, self._demands, self._weights, 1, _DRAWS_IN_ROUND
         )
-        hidden = self.domain.shape(shrunk)
-        domain = Domain(self._fine.sizes + hidden, self._fine.ordered + (0,) * len(hidden))
-        return BayesNet(domain, families, tables, width)
+        self._weights = estimate.weights
+        return estimate.network
 
-    def _merging(self, single: Measurement, unmerged: Collection[int]) -> Recoding:
-        (column,) = single.marginal
+    def finish(self) -> MarginalModel:
+        tree = self._tree()
+        serving.count_by_group(self._private, self._focus, self._mergings)
+        return MarginalModel.of(tree, self._demands, self._private.measurements)
+
+    def _tree(self) -> Tree:
+        return Tree(self._mergings, self.elimination, len(self._private.measurements))
+
+    def _hold(self, marginal: Marginal) -> None:
+        """Widen the junction tree to this table, if there is room."""
+        wider = self.elimination.including(marginal)
+        if wider.cells > self.elimination.cells:
+            fresh = Elimination.greedy(wider.sizes, [*self._held, marginal], self._focus.leading)
+            wider = min(fresh, wider, key=lambda order: order.cells)
+        if wider.cells <= self._most_cells:
+            self.elimination = wider
+            self._held.append(marginal)
+
+    def _merging(self, single: Measurement) -> Recoding:
+        (column,), domain, demands = single.marginal, self._private.domain, self._demands
         least = max(_DEVIATIONS_TO_KEEP * single.deviation, 1)
-        if column in unmerged:
+        if any(column in columns for columns in (demands.leading, *demands.kept)):
             least = -math.inf
         elif single.counts.size > _MOST_CODES:
             least = max(least, self.rows / _MOST_CODES)
-        return merge_rare(column, single.counts, self._fine.ordered[column], least)
+        kin = kin_of(domain, column, demands.forbidden)
+        return merge_rare(column, single.counts, domain.ordered[column], least, kin)
 
-    def _flat_weights(self) -> Floats:
-        return np.concatenate(list(self._weights.values()))
 
-    def _by_marginal(self, flat: Floats) -> dict[Marginal, Floats]:
-        ends = np.cumsum([len(counts) for counts in self._counts.values()])
-        return dict(zip(self._counts, np.split(flat, ends[:-1]), strict=True))
+def _count_columns(table: PrivateTable, columns: Sequence[int], share: float) -> list[Measurement]:
+    """Give a column of more codes more of the share, which makes the total error least."""
+    parts = np.array(table.domain.shape(columns)) ** (2 / 3)
+    return [
+        table.measure([(column,)], share * part / parts.sum(), step=COUNT_COLUMNS)[0]
+        for column, part in zip(columns, parts.tolist(), strict=True)
+    ]
 
 
 def affordable(

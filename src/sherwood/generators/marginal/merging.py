@@ -1,12 +1,16 @@
 """Coarser copies of columns, chosen from public shapes or noisy counts."""
 
+import math
+from collections.abc import Hashable, Mapping, Sequence
+
 import numpy as np
 
-from sherwood.arrays import Floats, Ints
-from sherwood.encoding.domain import Domain, Recoding
-from sherwood.models.counts import project_to_total
+from sherwood.arrays import Floats, Ints, Mask
+from sherwood.encoding.domain import Domain, Marginal, Recoding
 
 _COARSE_BINS = 5
+_MOST_CODES_IN_ONE_POOL = 50
+_MOST_POOLS = 64
 
 
 def coarse_copies(domain: Domain) -> list[Recoding]:
@@ -20,26 +24,50 @@ def coarse_copies(domain: Domain) -> list[Recoding]:
     return copies
 
 
-def merge_rare(column: int, counts: Ints | Floats, ordered: int, least: float) -> Recoding:
-    """Join neighbouring bins until each run holds `least` rows, and pool the rarer categories."""
-    lookup: list[int] = []
-    run, held = 0, 0.0
-    for count in counts[:ordered]:
-        if held >= least:
-            run, held = run + 1, 0.0
-        lookup.append(run)
-        held += count
-    if held < least:
-        lookup = [min(code, max(run - 1, 0)) for code in lookup]
-    rare = [code for code in range(ordered, len(counts)) if counts[code] < least]
-    lookup += [code if counts[code] >= least else rare[0] for code in range(ordered, len(counts))]
-    return Recoding(column, tuple(np.unique(lookup, return_inverse=True)[1].tolist()))
+def merge_rare(
+    column: int, counts: Ints | Floats, ordered: int, least: float, kin: Sequence[Hashable] = ()
+) -> Recoding:
+    """Join neighbouring bins until each run holds `least` rows, and pool the rarer categories.
+
+    Only codes of the same `kin` are put together.
+    """
+    kin = kin or [None] * len(counts)
+    firsts: list[int] = []
+    held = math.inf
+    for code in range(ordered):
+        if code and kin[code] == kin[code - 1] and held < least:
+            firsts.append(firsts[-1])
+            held += counts[code]
+        else:
+            firsts.append(code)
+            held = counts[code]
+        start, ends = firsts[-1], code == ordered - 1 or kin[code] != kin[code + 1]
+        if ends and held < least and start and kin[start - 1] == kin[start]:
+            firsts[start:] = [firsts[start - 1]] * (code + 1 - start)
+    pools: dict[Hashable, int] = {}
+    for code in range(ordered, len(counts)):
+        firsts.append(code if counts[code] >= least else pools.setdefault(kin[code], code))
+    return Recoding(column, tuple(np.unique(firsts, return_inverse=True)[1].tolist()))
 
 
-def unmerging(recoding: Recoding, counts: Ints, totals: Floats) -> Floats:
-    """Return the shares of the old codes within each new one, given each new one's rows."""
-    lookup = np.array(recoding.lookup)
-    table = np.zeros((recoding.size, len(lookup)))
-    for code, total in enumerate(np.maximum(totals, 1)):
-        table[code, lookup == code] = project_to_total(counts[lookup == code], total) / total
-    return table
+def kin_of(domain: Domain, column: int, forbidden: Mapping[Marginal, Mask]) -> list[Hashable]:
+    """Label each code, alike only where they are related and no rule tells them apart."""
+    size = domain.sizes[column]
+    levels = [level.lookup for level in getattr(domain, "kin", {}).get(column, ())]
+    labels: list[Sequence[Hashable]] = [
+        next((level for level in levels if max(level) < _MOST_POOLS), None) or _runs(domain, column)
+    ]
+    for marginal, mask in forbidden.items():
+        if column in marginal:
+            slices = np.moveaxis(mask, marginal.index(column), 0).reshape(size, -1)
+            labels.append([each.tobytes() for each in slices])
+    return list(zip(*labels, strict=True))
+
+
+def _runs(domain: Domain, column: int) -> list[int]:
+    """A long list of codes is nearly always sorted by kind, so neighbours stand in for kin."""
+    size = domain.sizes[column]
+    if domain.ordered[column] or size <= _MOST_CODES_IN_ONE_POOL:
+        return [0] * size
+    runs = min(round(1.5 * math.sqrt(size)), _MOST_POOLS)
+    return [code * runs // size for code in range(size)]

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sherwood.encoding.domain import Domain, Marginal
-from sherwood.generators.base import FitContext
+from sherwood.generators.base import FitContext, Focus
 from sherwood.generators.marginal.graphical import (
     CHOOSE,
-    GraphicalModel,
     GraphicalSettings,
+    GrowingModel,
     affordable,
 )
-from sherwood.generators.marginal.steering import Steering
-from sherwood.models.network import BayesNet
+from sherwood.models.marginal import MarginalModel
 from sherwood.privacy.table import PrivateTable
 
 _COLUMNS_SHARE = 0.2
@@ -28,45 +27,43 @@ class MST(GraphicalSettings):
     most_cells: int = 200_000
     """The most cells that the counted tables may hold between them, single columns aside."""
 
-    def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
-        for_columns, to_choose, to_count = self.shares(private, _COLUMNS_SHARE)
-        steering = Steering.of(context.focus)
-        model = GraphicalModel(private, steering.columns, for_columns)
+    def fit(self, private: PrivateTable, context: FitContext) -> MarginalModel:
+        model = GrowingModel(private, context, _COLUMNS_SHARE, 2 * self.most_cells)
+        to_choose = model.left * self.select_share / (1 - _COLUMNS_SHARE)
 
-        domain, hub = model.domain, _hub(model.domain, steering)
+        domain, hub = model.domain, _hub(model.domain, context.focus)
         others = [column for column in range(len(domain)) if column not in hub]
         cells_each = self.most_cells / (len(domain) * (2 if hub else 1))
         spokes = [tuple(sorted((*hub, column))) for column in others if hub]
         pairs = list(itertools.combinations(others, 2))
         tables = affordable(spokes, domain, cells_each, private.rng) + _spanning_tree(
-            model, affordable(pairs, domain, cells_each, private.rng), to_choose, to_count
+            model, affordable(pairs, domain, cells_each, private.rng), to_choose
         )
         context.progress(0.5)
         if tables:
-            model.measure(tables, private.left)
-        model.refit()
-        return model.network()
+            model.measure(tables, model.left)
+        return model.finish()
 
 
-def _hub(domain: Domain, steering: Steering) -> Marginal:
+def _hub(domain: Domain, focus: Focus) -> Marginal:
     """Return the columns to count with every other: the target, and a narrow protected column."""
-    varied = [column for column in steering.protected if domain.sizes[column] > 1]
-    hub = steering.target + tuple(sorted(varied, key=domain.sizes.__getitem__)[:1])
+    varied = [column for column in focus.protected if domain.sizes[column] > 1]
+    hub = focus.predicted + tuple(sorted(varied, key=domain.sizes.__getitem__)[:1])
     while hub and not 1 < domain.cells(hub) <= _MOST_HUB_CELLS:
         hub = hub[:-1]
     return hub
 
 
 def _spanning_tree(
-    model: GraphicalModel, pairs: Sequence[Marginal], to_choose: float, to_count: float
+    model: GrowingModel, pairs: Sequence[Marginal], to_choose: float
 ) -> list[Marginal]:
     """Run Kruskal's algorithm on how far each pair is from independent, beyond its noise."""
     if not pairs:
         return []
-    ends, singles = np.array(pairs), model.fitted()
+    ends, singles = np.array(pairs), model.singles()
     edges = len(np.unique(ends)) - 1
-    independent = [np.outer(singles[a,], singles[b,]) / model.rows for a, b in pairs]
-    deviation = model.table.deviation(to_count, edges)
+    independent = [np.outer(singles[a], singles[b]) / singles[a].sum() for a, b in pairs]
+    deviation = model.table.deviation(model.left - to_choose, edges)
     penalties = _PENALTY_PER_CELL * deviation * np.array([each.size for each in independent])
     pick = model.table.worst_fitted(
         [*map(model.merged, pairs)], independent, np.ones(len(pairs)), penalties, step=CHOOSE

@@ -1,23 +1,25 @@
 """PrivBayes (Zhang et al. 2017): choose a network, count its families, sample from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sherwood.arrays import Floats, Ints
-from sherwood.encoding.domain import Marginal
-from sherwood.generators.base import FitContext
-from sherwood.generators.marginal.merging import coarse_copies
+from sherwood.encoding.domain import Marginal, Recoding
+from sherwood.generators.base import FitContext, Focus
+from sherwood.generators.marginal import serving
+from sherwood.generators.marginal.merging import coarse_copies, kin_of, merge_rare
 from sherwood.generators.marginal.parents import ParentSearch
-from sherwood.generators.marginal.steering import Steering
 from sherwood.generators.settings import require_range
 from sherwood.limits import MOST_BINS
-from sherwood.models.counts import conditional, consistent_tables, summed_to
+from sherwood.models.counts import column_counts
+from sherwood.models.families import Families
+from sherwood.models.marginal import MarginalModel
 from sherwood.models.network import BayesNet
 from sherwood.privacy.scores import Family, Score
-from sherwood.privacy.table import PrivateTable
+from sherwood.privacy.table import Measurement, PrivateTable
 
+_DEVIATIONS_TO_KEEP = 3
 _MOST_CELLS_IN_NETWORK = 100_000_000
 _MOST_CELLS_IN_TABLE = 8_000_000
 _MOST_CELLS_IN_CAPPED_NETWORK = 100_000
@@ -46,68 +48,76 @@ class PrivBayes:
     def as_published(self) -> bool:
         return self.full_tables
 
-    def fit(self, private: PrivateTable, context: FitContext) -> BayesNet:
-        width, rows = len(private.domain), private.noisy_rows()
-        coarse = [] if self.full_tables else coarse_copies(private.domain)
-        private = private.with_columns(coarse)
+    def fit(self, private: PrivateTable, context: FitContext) -> BayesNet | MarginalModel:
+        sizes, rows, focus = private.domain.sizes, private.noisy_rows(), context.focus
+        if self.full_tables:
+            focus = Focus(target=focus.target)
+        serving.count_kept(private, focus)
+        share = private.left - serving.share_by_group(private, focus)
+        copies = () if self.full_tables else tuple(coarse_copies(private.domain))
+        view = private.with_columns(copies)
         search = ParentSearch(
-            domain=private.domain,
-            copies={recoding.column: width + index for index, recoding in enumerate(coarse)},
+            domain=view.domain,
+            copies={copy.column: place for place, copy in enumerate(copies, len(sizes))},
             degree=self.degree,
-            most_cells=self._most_cells(width, rows, private),
+            most_cells=self._most_cells(rows, private, share),
             largest_only=self.full_tables,
-            required=Steering.of(context.focus).target,
+            required=focus.predicted,
         )
-        families = self._choose_network(private, search, context)
+        by_group = private.left - share
+        roots = focus.leading or (int(private.rng.integers(len(sizes))),)
+        families = self._choose_network(view, search, roots, share, context)
 
-        marginals = _outermost([family.marginal for family in families])
-        measured = private.measure(
-            marginals, private.left, step="Count the tables", keep=not self.full_tables
+        marginals, before = _outermost([f.marginal for f in families]), len(private.measurements)
+        measured = view.measure(
+            marginals, private.left - by_group, step="Count the tables", keep=not self.full_tables
         )
-        joints: Mapping[Marginal, Ints | Floats]
+        counted = tuple(range(before, len(private.measurements)))
+        shape = Families(sizes, copies, tuple(families), counted)
         if self.full_tables:
             # In place, since fresh memory for millions of cells costs more than the arithmetic.
             joints = {m.marginal: np.maximum(m.counts, 0, out=m.counts) for m in measured}
-        else:
-            joints = consistent_tables(measured, dict(enumerate(coarse, width)))
+            return shape.network(joints, even=True)
+        if by_group:
+            serving.count_by_group(private, focus, _mergings(private, measured, context))
+        return MarginalModel.of(shape, serving.demands_of(context), private.measurements)
 
-        tables = {}
-        for family in families:
-            tables[family] = self._table(family, joints)
-            if (copy := search.copies.get(family.child)) is not None:
-                recoding = coarse[copy - width]
-                tables[Family(copy, (family.child,))] = np.eye(recoding.size)[[*recoding.lookup]]
-        return BayesNet(private.domain, list(tables), list(tables.values()), width)
-
-    def _most_cells(self, width: int, rows: int, private: PrivateTable) -> float:
+    def _most_cells(self, rows: int, private: PrivateTable, share: float) -> float:
+        width = len(private.domain)
         if self.full_tables:
             return min(_MOST_CELLS_IN_TABLE, _MOST_CELLS_IN_NETWORK / width)
-        noise_scale = private.deviation(private.left * (1 - self.select_share), width) / 2**0.5
+        noise_scale = private.deviation(share * (1 - self.select_share), width) / 2**0.5
         useful = rows / max(self.usefulness * noise_scale, _LEAST_ROWS_PER_CELL)
         return min(useful, _MOST_CELLS_IN_CAPPED_NETWORK / width)
 
     def _choose_network(
-        self, private: PrivateTable, search: ParentSearch, context: FitContext
+        self,
+        private: PrivateTable,
+        search: ParentSearch,
+        roots: Marginal,
+        share: float,
+        context: FitContext,
     ) -> list[Family]:
         width = len(private.domain) - len(search.copies)
-        share = private.left * self.select_share / max(width - 1, 1)
+        share = share * self.select_share / max(width - len(roots), 1)
         score = Score.INFORMATION if self.full_tables else Score.DEPENDENCE
-        (root,) = search.required or (int(private.rng.integers(width)),)
-        families = [Family(root, ())]
+        families = [Family(root, ()) for root in roots]
         while len(families) < width:
             options = search.options(families, private.rng)
             families.append(private.select(options, score, share, step="Choose the network"))
             context.progress(len(families) / (width + 1))
         return families
 
-    def _table(self, family: Family, joints: Mapping[Marginal, Ints | Floats]) -> Floats:
-        marginal = next(m for m in joints if set(family.marginal) <= set(m))
-        counts = joints[marginal]
-        if marginal != family.marginal:
-            counts = summed_to(counts, marginal, family.marginal)
-        counts = counts.reshape(-1, counts.shape[-1])
-        fallback = np.ones(counts.shape[1]) if self.full_tables else counts.sum(axis=0)
-        return conditional(counts, fallback)
+
+def _mergings(
+    private: PrivateTable, measured: Sequence[Measurement], context: FitContext
+) -> list[Recoding]:
+    """Merge the codes that are too rare to count by group."""
+    domain, least = private.domain, _DEVIATIONS_TO_KEEP * measured[0].deviation
+    return [
+        merge_rare(c, counts, domain.ordered[c], least, kin_of(domain, c, context.forbidden))
+        for c, counts in enumerate(column_counts(private.measurements, domain.sizes))
+    ]
 
 
 def _outermost(marginals: Sequence[Marginal]) -> list[Marginal]:

@@ -8,20 +8,21 @@ import numpy as np
 
 from sherwood.arrays import Floats
 from sherwood.encoding.domain import Marginal, Recoding
-from sherwood.errors import SettingsError, warn
+from sherwood.errors import SettingsError
 from sherwood.generators.base import FitContext, Focus, Generator, Grouping, Model
 from sherwood.generators.protection.protected_model import ProtectedModel
 from sherwood.generators.protection.quotas import bands_domain
 from sherwood.generators.protection.reconciling import reconciled
+from sherwood.generators.protection.small_groups import warn_of_noisy_sizes
 from sherwood.models.counts import estimated_rows, project_to_total
+from sherwood.models.marginal import MarginalModel
 from sherwood.privacy.table import Measurement, PrivateTable
 
-_TOLERANCE = 0.15
-"""A group is served if the noise's standard deviation is at most this part of its size."""
-
+_FIRST_LOOK = 0.05
+_ENOUGH = 0.02
+"""No more is spent once the noise is this part of the smallest count."""
 _MOST_COUNTS = 500_000
 _MOST_COMBINATIONS = 2**62
-_MOST_GROUPS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Protected:
 
     def fit(self, private: PrivateTable, context: FitContext) -> Model:
         focus = context.focus
-        if focus is None or not (focus.groupings or focus.target):
+        if not (focus.groupings or focus.target):
             return self.inner.fit(private, context)
         columns, margins = _layout(focus)
         epsilon = private.ledger.budget.epsilon
@@ -42,10 +43,18 @@ class Protected:
         rows, tables = estimated_rows(measured), {}
         for (grouping, margin), measurement in zip(margins.items(), measured, strict=True):
             tables[margin] = _without_negatives(measurement, [columns[a] for a in margin], rows)
-            _warn_of_small_groups(grouping, tables[margin], measurement.deviation, epsilon)
+            warn_of_noisy_sizes(grouping, tables[margin], measurement.deviation, epsilon)
 
         model = self.inner.fit(private, context)
+        if isinstance(model, MarginalModel):
+            # It was fitted to the groups' counts, and draws the groups first.
+            return model
         return ProtectedModel(model, reconciled(columns, tables, model.sample, private.rng))
+
+
+def check_size(focus: Focus) -> None:
+    """Refuse protected columns that have too many combinations. This reads no rows."""
+    _layout(focus)
 
 
 def _layout(focus: Focus) -> tuple[tuple[Recoding, ...], dict[Grouping, Marginal]]:
@@ -77,7 +86,17 @@ def _count_groups(
     if focus.groupings:
         share = private.plan.groups(len(marginals))
         step = "Count the protected groups" + " by class" * bool(focus.target)
-    return private.with_columns(columns).measure(marginals, share, step=step)
+    view = private.with_columns(columns)
+    if private.ledger.is_pure or not focus.groupings:
+        return view.measure(marginals, share, step=step)
+    # A first look tells whether the groups are all so large that less of the share serves them.
+    first = view.measure(marginals, _FIRST_LOOK * share, step=step)
+    noise = first[0].deviation
+    smallest = max(min(each.counts.min() for each in first) - 2 * noise, 1)
+    part = min(_FIRST_LOOK * (noise / (_ENOUGH * smallest)) ** 2, 1) - _FIRST_LOOK
+    if part < _FIRST_LOOK:
+        return first
+    return view.measure(marginals, part * share, step=step)
 
 
 def _without_negatives(measured: Measurement, columns: Sequence[Recoding], rows: float) -> Floats:
@@ -86,31 +105,3 @@ def _without_negatives(measured: Measurement, columns: Sequence[Recoding], rows:
     counts = np.zeros(measured.counts.shape)
     counts[possible] = project_to_total(measured.counts[possible], rows)
     return counts
-
-
-def _warn_of_small_groups(
-    grouping: Grouping, counts: Floats, deviation: float, epsilon: float
-) -> None:
-    shape = counts.shape[: len(grouping.columns)]
-    by_class = counts.reshape(*shape, -1)
-    sizes = by_class.sum(axis=-1)
-    noise = deviation * math.sqrt(by_class.shape[-1])
-    small = sorted(map(tuple, np.argwhere(sizes * _TOLERANCE < noise)), key=lambda at: -sizes[at])
-    if not small:
-        return
-
-    def described(group: tuple[int, ...]) -> str:
-        name = "|".join(labels[band] for labels, band in zip(grouping.labels, group, strict=True))
-        needed = epsilon * noise / (_TOLERANCE * max(sizes[group], noise))
-        if sizes[group] < noise:
-            return f"{name!r} (too few rows to tell from none; epsilon above {needed:.3g})"
-        return f"{name!r} (about {sizes[group]:.0f} rows; epsilon {needed:.3g})"
-
-    more = len(small) - _MOST_GROUPS_NAMED
-    warn(
-        f"At epsilon {epsilon:g}, noise moves the size of each group of {grouping.name} by about "
-        f"{noise:.0f} rows. That is over {_TOLERANCE:.0%} of these groups, shown with the epsilon "
-        f"that would serve them: {', '.join(map(described, small[:_MOST_GROUPS_NAMED]))}"
-        f"{f' and {more} smaller' if more > 0 else ''}. Raise --epsilon, or protect fewer or "
-        "wider groups."
-    )

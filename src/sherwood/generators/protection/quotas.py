@@ -11,7 +11,7 @@ import numpy as np
 from sherwood.arrays import Codes, Floats, Ints, Mask, empty_codes
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.models.counts import sums_by
-from sherwood.models.network import Ladder
+from sherwood.models.network import RowSampler
 
 Sampler: TypeAlias = Callable[[int, np.random.Generator], Codes]
 
@@ -146,4 +146,4 @@ def _rewrite(
     needed, band_of_row = np.unique(bands[wrong], return_inverse=True)
     weights = np.bincount(column, minlength=len(recoding.lookup)) + 0.01
     table = (needed[:, None] == recoding.lookup) * weights * (1 if allowed is None else allowed)
-    column[wrong] = Ladder(table).draw(band_of_row, rng)
+    column[wrong] = RowSampler(table).draw(band_of_row, rng)

@@ -8,7 +8,7 @@ from sherwood.arrays import Codes, Floats
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.generators.protection.quotas import Quotas, Sampler, bands_domain, bands_of
 from sherwood.models.counts import conditional, summed_to, sums_by
-from sherwood.models.network import Ladder
+from sherwood.models.network import RowSampler
 
 _ROWS_FROM_MODEL = 50_000
 _ROWS_FROM_COUNTS = 20_000
@@ -56,8 +56,8 @@ def _proposed(
         known = tuple(axis for axis in margin if axis in done)
         if new := tuple(axis for axis in margin if axis not in done):
             counts = summed_to(table, margin, known + new).reshape(-1, domain.cells(new))
-            ladder = Ladder(conditional(counts, counts.sum(axis=0)))
-            drawn = ladder.draw(domain.cell_of(rows, known), rng)
+            sampler = RowSampler(conditional(counts, counts.sum(axis=0)))
+            drawn = sampler.draw(domain.cell_of(rows, known), rng)
             rows[:, new] = np.transpose(np.unravel_index(drawn, domain.shape(new)))
             done.update(new)
     return rows
