@@ -11,7 +11,6 @@ from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource, SeededNoise
 from sherwood.privacy.scores import Scorer
 from sherwood.synthesis import release
-from sherwood.synthesis.recipe import Recipe
 
 
 def wrap(patch, owner, name, wrapper):
@@ -33,14 +32,14 @@ def categories_from_the_rows(patch):
         town = replace(schema.fields[0], name="town", categories=towns)
         return original(source, schema=replace(schema, fields=(*schema.fields, town)), **settings)
 
-    wrap(patch, release, "load_private", load)
+    wrap(patch, release, "read_private", load)
 
 
 def true_row_count_stored(patch):
-    def fit(original, self, codes, *args, **kwargs):
-        return original(self, codes, *args, **kwargs)[0], len(codes)
+    def fit(original, table, *args, **kwargs):
+        return replace(original(table, *args, **kwargs), rows=len(table))
 
-    wrap(patch, Recipe, "fit", fit)
+    wrap(patch, release, "fit", fit)
 
 
 def default_seed(patch):
@@ -52,12 +51,14 @@ def score_above_its_sensitivity(patch):
 
 
 def best_of_many_runs(patch):
-    def fit(original, self, codes, ledger, *args, **kwargs):
+    def fit(original, table, settings, ledger, *args, **kwargs):
         ledger.charge("Fit", Pure(1e-3), ledger.left)
-        tries = [original(self, codes, Ledger(ledger.budget), *args, **kwargs) for _ in range(3)]
-        return min(tries, key=lambda fitted: abs(fitted[1] - len(codes)))
+        tries = [
+            original(table, settings, Ledger(ledger.budget), *args, **kwargs) for _ in range(3)
+        ]
+        return min(tries, key=lambda fitted: abs(fitted.rows - len(table)))
 
-    wrap(patch, Recipe, "fit", fit)
+    wrap(patch, release, "fit", fit)
 
 
 def spending_past_the_budget(patch):
@@ -74,4 +75,4 @@ def infinity_changes_control_flow(patch):
             raise InputError("Cannot bin an infinite value.")
         return original(source, **settings)
 
-    wrap(patch, release, "load_private", load)
+    wrap(patch, release, "read_private", load)

@@ -1,6 +1,8 @@
 """`sherwood.fit`."""
 
-from sherwood.api.arguments import as_schema, is_path, number, optional_text
+from collections.abc import Iterable
+
+from sherwood.api.arguments import as_schema, is_path, number, optional_text, several
 from sherwood.api.model import Model
 from sherwood.errors import SettingsError
 from sherwood.files import PathLike, check_outputs
@@ -11,9 +13,10 @@ from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SecretNoise
 from sherwood.progress import progress_bar
 from sherwood.schema.schema import Schema
+from sherwood.synthesis.groupings import ColumnSets, column_sets
 from sherwood.synthesis.ledger_file import FiledLedger
-from sherwood.synthesis.recipe import ColumnSets, column_sets
-from sherwood.synthesis.release import ReleaseSettings, release
+from sherwood.synthesis.release import release
+from sherwood.synthesis.settings import FitSettings, RowsPerPerson
 from sherwood.tables.options import ReadOptions
 
 
@@ -27,8 +30,13 @@ def fit(
     schema_is_public: bool = False,
     target: str | int | None = None,
     protect: ColumnSets = (),
+    keep: str | Iterable[str] = (),
+    weight: str | int | None = None,
     person: str | int | None = None,
-    rows_per_person: int = 1,
+    rows_per_person: RowsPerPerson = 1,
+    pick: str | None = None,
+    name: str | None = None,
+    purpose: str | None = None,
     ledger: PathLike | None = None,
     ledger_cap: float | None = None,
     reading: ReadOptions | None = None,
@@ -39,32 +47,37 @@ def fit(
     The noise is secret, so there is no seed. Columns that `schema` does not declare are found
     with part of the budget. The arguments mirror `sherwood synth --help`.
     """
-    settings = ReleaseSettings(
+    settings = FitSettings(
         budget=checked_budget(
             number("Epsilon", epsilon), number("Delta", delta), allow_no_dp=False
         ),
         generator=generator or DEFAULT_GENERATOR,
-        schema=as_schema(schema),
-        schema_is_public=schema_is_public,
         target=optional_text(target),
         protect=column_sets(protect, optional_text(target)),
+        keep=tuple(dict.fromkeys(map(str, several(keep)))),
+        weight=optional_text(weight),
         person=optional_text(person),
         rows_per_person=rows_per_person,
-        reading=reading or ReadOptions(),
+        pick=pick,
+        name=optional_text(name),
+        purpose=optional_text(purpose),
     )
     spending = Ledger(settings.budget)
     if ledger is not None:
         check_outputs([ledger], (data, schema))
-        spending = FiledLedger(
-            ledger,
-            ledger_cap,
-            settings.budget,
-            generator=settings.generator,
-            person=settings.person,
-        )
+        spending = FiledLedger(ledger, ledger_cap, settings)
     elif ledger_cap is not None:
         raise SettingsError("--ledger-cap needs --ledger, the file that adds up the releases.")
     with progress_bar("Fitting", show=progress) as bar:
         bar(0, 1)
-        released = release(data, settings, spending, SecretNoise(), lambda done: bar(done, 1))
+        released = release(
+            data,
+            settings,
+            spending,
+            SecretNoise(),
+            schema=as_schema(schema),
+            schema_is_public=schema_is_public,
+            reading=reading or ReadOptions(),
+            progress=lambda done: bar(done, 1),
+        )
     return Model(released, tuple(filter(is_path, (data, schema, ledger))))

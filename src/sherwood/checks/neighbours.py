@@ -10,7 +10,8 @@ from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.columns import Categorical
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.model_file import Released
-from sherwood.synthesis.release import ReleaseSettings, release
+from sherwood.synthesis.release import release
+from sherwood.synthesis.settings import FitSettings
 from sherwood.tables.options import ReadOptions
 
 OUTSIDER = {"ward": "burns", "outcome": "died", "town": "Nowhere", "weight": "987.65"}
@@ -42,15 +43,15 @@ class Subject:
     budget: Budget
 
     def release(self, table: Path, ledger: Ledger, noise: NoiseSource) -> Released:
-        settings = ReleaseSettings(
+        settings = FitSettings(
             budget=self.budget,
             generator=self.generator,
-            schema=_SCHEMA,
             target="outcome" if self.protected else None,
             protect=(("ward",),) if self.protected else (),
-            reading=ReadOptions(header=True),
         )
-        return release(table, settings, ledger, noise)
+        return release(
+            table, settings, ledger, noise, schema=_SCHEMA, reading=ReadOptions(header=True)
+        )
 
     def write_table(self, path: Path, extra_row: str | None = None) -> Path:
         """Write enough rows for discovery to succeed at this budget."""

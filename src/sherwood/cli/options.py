@@ -1,11 +1,16 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 _DECIDING, _RUNNING = "Deciding", "Running"
+
+
+def _number_or_auto(text: object) -> int | str:
+    return "auto" if text == "auto" else int(str(text))
+
 
 Target = Annotated[
     str, typer.Option(metavar="COL", help="The column that people will predict from the data.")
@@ -37,7 +42,30 @@ Person = Annotated[
     ),
 ]
 RowsPerPerson = Annotated[
-    int, typer.Option(metavar="N", help="With --person: how many rows to keep for each.")
+    Any,
+    typer.Option(
+        metavar="N|auto",
+        parser=_number_or_auto,
+        help="With --person: how many rows to keep for each. auto chooses privately.",
+    ),
+]
+Pick = Annotated[
+    str | None,
+    typer.Option(
+        metavar="first|random",
+        help="With --person: which rows to keep. The first by default, and random ones with auto.",
+    ),
+]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ANALYSIS",
+        help="What people will compute, as in 'median(income) by sex' or "
+        "'log(income) ~ sex + age'. Repeatable.",
+    ),
+]
+Weight = Annotated[
+    str | None, typer.Option(metavar="COL", help="The column that holds each row's survey weight.")
 ]
 Delta = Annotated[float, typer.Option(metavar="D", help="The delta of (epsilon, delta)-DP.")]
 Classifier = Annotated[

@@ -44,8 +44,17 @@ def synth(
         str | None, typer.Option(metavar="COL", help="The column that people will predict.")
     ] = None,
     protect: options.Protect = None,
+    keep: options.Keep = None,
+    weight: options.Weight = None,
     person: options.Person = None,
     rows_per_person: options.RowsPerPerson = 1,
+    pick: options.Pick = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A name, for the statement and the ledger.")
+    ] = None,
+    purpose: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What the release is for, likewise.")
+    ] = None,
     ledger: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A file that adds up all releases from this table."),
@@ -77,7 +86,12 @@ def synth(
         schema_is_public=schema_is_public,
         target=target,
         protect=protect or (),
+        keep=keep or (),
+        weight=weight,
         person=person,
+        pick=pick,
+        name=name,
+        purpose=purpose,
         rows_per_person=rows_per_person,
         ledger=ledger,
         ledger_cap=ledger_cap,

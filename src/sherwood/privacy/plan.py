@@ -13,14 +13,17 @@ MISFITS = 0.01
 ROWS = 0.02
 DISCOVERY = 0.3
 """When every column is undeclared. Fewer columns take less for the same noise."""
+DETAILS = 0.03
+"""For each of a headerless sheet's width, time zones and missing codes, where a file has them."""
 GROUPS = 0.25
 CLASSES = 0.05
 """This and GROUPS are parts of what the steps above leave."""
 
 ROWS_PER_PERSON = 0.05
 """Of epsilon, paid for each person before the ledger opens on the rest."""
+DETAILS_POOL = 0.05
 DISCOVERY_POOL = 0.6
-"""Of the thresholds' delta. The encoding has the rest."""
+"""These two are parts of the thresholds' delta. The encoding has the rest."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class Plan:
     @property
     def rows(self) -> float:
         return self._counts(ROWS)
+
+    @property
+    def details(self) -> float:
+        return self._counts(DETAILS)
 
     @property
     def discovery(self) -> float:
@@ -68,4 +75,4 @@ class Plan:
         if ledger.is_pure or not ledger.each.is_private:
             return part
         laplace = Laplace(tables / (part * ledger.each.epsilon), tables)
-        return min(map(ledger.share_of, (laplace, Gaussian(laplace.deviation, tables))))
+        return min(ledger.share_of(laplace), ledger.share_of(Gaussian(laplace.deviation, tables)))

@@ -12,6 +12,7 @@ from sherwood.errors import BudgetError, InputError, SettingsError, warn
 from sherwood.files import PathLike, explaining_failure, write_text
 from sherwood.privacy.budget import Budget
 from sherwood.privacy.ledger import Ledger
+from sherwood.synthesis.settings import FitSettings
 
 _ROUNDING = 1e-12
 
@@ -31,10 +32,13 @@ class _Entry(_Strict):
     person: str | None
     epsilon: float = Field(gt=0)
     delta: float = Field(ge=0)
+    name: str | None = Field(default=None, exclude_if=lambda text: text is None)
+    purpose: str | None = Field(default=None, exclude_if=lambda text: text is None)
 
 
 class Account(_Strict):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
+    """2 once a release has a name or a purpose, which version 1 has no place for."""
     cap: _Cap = Field(default_factory=_Cap)
     releases: list[_Entry] = Field(default_factory=list)
 
@@ -52,21 +56,18 @@ class FiledLedger(Ledger):
     A release refused for a bad option costs nothing. One that fails after a read has been paid for.
     """
 
-    def __init__(
-        self,
-        path: PathLike,
-        cap: float | None,
-        budget: Budget,
-        *,
-        generator: str,
-        person: str | None,
-    ) -> None:
-        super().__init__(budget)
+    def __init__(self, path: PathLike, cap: float | None, settings: FitSettings) -> None:
+        super().__init__(settings.budget)
         if cap is not None and not 0 < cap < math.inf:
             raise SettingsError(f"--ledger-cap is {cap:g}. Use a total epsilon above 0, such as 3.")
         self._path, self._cap = Path(path), cap
         self._entry = _Entry(
-            date=datetime.date.today(), generator=generator, person=person, **vars(budget)
+            date=datetime.date.today(),
+            generator=settings.generator,
+            person=settings.person,
+            name=settings.name or None,
+            purpose=settings.purpose or None,
+            **vars(settings.budget),
         )
         self.account = self._with_this_release()
         if self.account.cap.epsilon is None:
@@ -95,6 +96,8 @@ class FiledLedger(Ledger):
             )
         before = account.total
         account.releases.append(self._entry)
+        if self._entry.name or self._entry.purpose:
+            account.format_version = 2
         for name, cap in account.cap:
             if cap is not None and getattr(account.total, name) > cap * (1 + _ROUNDING):
                 raise BudgetError(

@@ -37,6 +37,8 @@ class Released:
     generator: str
     budget: Budget
     statement: str
+    keep: tuple[str, ...] = ()
+    rows_per_person: int = 1
 
     def codec(self) -> Codec:
         return Codec(self.schema, self.bins, banded=self.banded)

@@ -1,129 +1,59 @@
-"""One fit to private rows, from the raw file to all that may be published."""
+"""A release: one reading of a file by the private reader, and one fit with secret noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 
-from sherwood.errors import SettingsError, warn
+from sherwood.errors import SettingsError
 from sherwood.generators.registry import make_generator
-from sherwood.intake import Source, load_private
-from sherwood.limits import MOST_CLASSES, MOST_GROUPS, MOST_ROWS
-from sherwood.privacy.budget import Budget
+from sherwood.intake import Source, read_private
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.gaps import needless_gaps
+from sherwood.synthesis.fit import fit
 from sherwood.synthesis.model_file import Released
-from sherwood.synthesis.recipe import (
-    Columns,
-    Recipe,
-    bands_of,
-    check_delta,
-    check_person,
-    swamping_warning,
-)
-from sherwood.synthesis.statement import write_statement
+from sherwood.synthesis.settings import FitSettings
 from sherwood.tables.options import ReadOptions
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReleaseSettings:
-    budget: Budget
-    """For one person."""
-    generator: str
-    schema: Schema | None = None
-    schema_is_public: bool = False
-    target: str | None = None
-    protect: tuple[Columns, ...] = ()
-    person: str | None = None
-    rows_per_person: int = 1
-    reading: ReadOptions = field(default_factory=ReadOptions)
-
-    def __post_init__(self) -> None:
-        check_delta(self.generator, make_generator(self.generator), self.budget.delta)
-        self._check_group_counts()
-        check_person(self.person, self.rows_per_person)
-        if self.schema is None and self.schema_is_public:
-            raise SettingsError("--schema-is-public needs --schema, the file that is public.")
-        if self.schema is not None and self.schema.read_from_rows and not self.schema_is_public:
-            raise SettingsError(
-                "This schema is a draft read from the rows. It holds real extremes and rare "
-                "values, which a release would publish. Review it, round its bounds and take out "
-                "any value that is not public knowledge, then pass --schema-is-public. Or leave "
-                "--schema out, and part of the budget will find the domain."
-            )
-
-    def _check_group_counts(self) -> None:
-        """The fit would refuse too many groups as well, but only after some budget had gone."""
-        limits = dict.fromkeys(self.protect, MOST_GROUPS) | {(self.target or "",): MOST_CLASSES}
-        for names, most in limits.items():
-            if self.schema is not None and set(names) <= set(self.schema.names):
-                bands_of(self.schema, names, most)
 
 
 def release(
     source: Source,
-    settings: ReleaseSettings,
+    settings: FitSettings,
     ledger: Ledger,
     noise: NoiseSource,
+    *,
+    schema: Schema | None = None,
+    schema_is_public: bool = False,
+    reading: ReadOptions = ReadOptions(),  # noqa: B008
     progress: Callable[[float], None] = lambda done: None,
 ) -> Released:
-    named = [name for columns in settings.protect for name in columns]
-    loaded = load_private(
-        source,
-        schema=settings.schema,
-        options=settings.reading,
-        person=settings.person,
-        rows_per_person=settings.rows_per_person,
-        must_declare=named if settings.target is None else [settings.target, *named],
-        ledger=ledger,
-        noise=noise,
-    )
-    schema = replace(loaded.schema, read_from_rows=False)
-    generator = make_generator(settings.generator)
-    public = [*loaded.taken_as_public, *_declarations(settings)]
-    recipe = Recipe(schema, generator, settings.protect, settings.target)
-    codes = recipe.codec.encode(loaded.values)
-    # The values take four times the memory of their codes.
-    del loaded
-    model, rows = recipe.fit(
-        codes, ledger, noise, epsilon=settings.budget.epsilon, progress=progress
-    )
-    if warning := swamping_warning(rows, len(schema.columns), settings.budget.epsilon):
-        warn(warning)
-    return Released(
-        schema=schema,
-        bins=generator.bins,
-        banded=recipe.banded,
-        filled=needless_gaps(recipe.codec, model, rows, ledger.budget.epsilon, noise.public),
-        model=model,
-        rows=rows,
-        generator=settings.generator,
-        budget=settings.budget,
-        statement=write_statement(
-            budget=settings.budget,
-            ledger=ledger,
-            generator=settings.generator,
-            person=settings.person,
-            rows_per_person=settings.rows_per_person,
-            public=public,
-        ),
-    )
-
-
-def _declarations(settings: ReleaseSettings) -> list[str]:
-    sentences = []
-    if settings.schema is not None and settings.schema.read_from_rows:
-        sentences.append(
-            "The schema was drafted from the real rows, and the user declared it public with "
-            "--schema-is-public. Any real extreme or rare value left in it is not protected."
+    _check_public(schema, schema_is_public)
+    if getattr(make_generator(settings.generator), "audit_only", False):
+        raise SettingsError(
+            f"The epsilon of {settings.generator} depends on the rows, so stating it would itself "
+            "leak. It runs in audits only. Release with another generator, such as aim."
         )
-    focus = [f"the groups of {','.join(columns)}" for columns in settings.protect]
-    if settings.target is not None:
-        focus.append(f"the classes of {settings.target}")
-    if focus:
-        sentences.append(f"The choice to keep {' and '.join(focus)} to their sizes.")
-    return [
-        *sentences,
-        f"Every setting, that the table has at most {MOST_ROWS:,} rows, and any number of rows "
-        "asked for. The table's own number of rows is private: only a noisy count was used.",
-    ]
+    return fit(
+        # Held by the fit alone, which frees the cells as soon as it has their codes.
+        read_private(
+            source,
+            schema=schema,
+            options=reading,
+            person=settings.person,
+            must_declare=settings.must_declare,
+        ),
+        settings,
+        ledger,
+        noise,
+        progress=progress,
+    )
+
+
+def _check_public(schema: Schema | None, declared_public: bool) -> None:
+    if schema is None and declared_public:
+        raise SettingsError("--schema-is-public needs --schema, the file that is public.")
+    if schema is not None and schema.read_from_rows and not declared_public:
+        raise SettingsError(
+            "This schema is a draft read from the rows. It holds real extremes and rare "
+            "values, which a release would publish. Review it, round its bounds and take out "
+            "any value that is not public knowledge, then pass --schema-is-public. Or leave "
+            "--schema out, and part of the budget will find the domain."
+        )

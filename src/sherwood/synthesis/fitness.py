@@ -1,0 +1,43 @@
+"""What a release is fit for, from its settings and its noisy counts alone."""
+
+from sherwood.errors import listed
+from sherwood.synthesis.settings import FitSettings
+
+_LEAST_ROWS_PER_UNIT_OF_NOISE = 20
+
+
+def swamping_warning(rows: float, columns: int, epsilon: float, doubt: float = 0) -> str | None:
+    """Say so if even one table for each column could be mostly noise.
+
+    `doubt` is how far the true number of rows may lie below `rows`.
+    """
+    needed = _LEAST_ROWS_PER_UNIT_OF_NOISE * columns
+    if epsilon * (rows - doubt) >= needed:
+        return None
+    if doubt > rows / 2:
+        return (
+            f"At epsilon {epsilon:g}, noise swamps the data: even the number of rows, about "
+            f"{rows:,.0f}, could be off by {doubt:,.0f}. Use a larger epsilon, or more rows."
+        )
+    return (
+        f"At epsilon {epsilon:g}, noise swamps the data: about {rows:,.0f} rows are too few for "
+        f"{columns} columns. Use fewer columns, more rows, or an epsilon above "
+        f"{needed / (rows - doubt):.2g}."
+    )
+
+
+def built_for(settings: FitSettings) -> list[str]:
+    """List what the budget was spent to get right."""
+    aims = [f"The analysis {text}" for text in settings.keep]
+    aims += [
+        f"The size of each group of {','.join(columns)}, and its own spread of each column."
+        for columns in settings.protect
+    ]
+    if settings.target is not None:
+        aims.append(f"The classes of {settings.target}, and how each column bears on them.")
+    if settings.weight is not None:
+        aims.append(
+            f"Totals weighted by {listed([settings.weight])}. Strata and clusters are not "
+            "modelled. Real rows with a zero, negative or missing weight were left out."
+        )
+    return [*aims, "Each column by itself, and the strongest ties between columns."]

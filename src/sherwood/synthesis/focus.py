@@ -1,0 +1,41 @@
+"""Turn the columns that a user named into what a generator serves first."""
+
+import math
+
+from sherwood.encoding.bands import Bands
+from sherwood.encoding.codec import Codec
+from sherwood.errors import SettingsError
+from sherwood.generators.base import Focus, Grouping
+from sherwood.limits import MOST_CLASSES, MOST_GROUPS
+from sherwood.schema.schema import Schema
+from sherwood.synthesis.groupings import Columns
+from sherwood.synthesis.settings import FitSettings
+
+
+def focus_of(codec: Codec, settings: FitSettings) -> Focus:
+    target = settings.target
+    return Focus(
+        groupings=tuple(_grouping(codec, columns, MOST_GROUPS) for columns in settings.protect),
+        target=None if target is None else _grouping(codec, (target,), MOST_CLASSES),
+    )
+
+
+def _grouping(codec: Codec, names: Columns, most: int) -> Grouping:
+    schema = codec.schema
+    return Grouping(
+        ",".join(names),
+        tuple(codec.to_bands(schema.position(name)) for name in names),
+        tuple(bands.labels for bands in bands_of(schema, names, most)),
+    )
+
+
+def bands_of(schema: Schema, names: Columns, most: int) -> list[Bands]:
+    """Return each column's groups, refusing an intersection of more than `most`."""
+    bands = [Bands(schema.columns[schema.position(name)]) for name in names]
+    count = math.prod(len(each.labels) for each in bands)
+    if count > most:
+        raise SettingsError(
+            f"{','.join(names)} divides the rows {count:,} ways, and the limit is {most:,}. "
+            "Use fewer columns, or columns with fewer values."
+        )
+    return bands

@@ -1,0 +1,81 @@
+"""What a fit is asked to do. All of it is public, and is checked before any row is read."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from sherwood import analyses
+from sherwood.errors import SettingsError, require_whole_number, unknown
+from sherwood.generators.base import Generator
+from sherwood.generators.marginal.privbayes import PrivBayes
+from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
+from sherwood.privacy.budget import DEFAULT_DELTA, Budget
+from sherwood.privacy.people import MOST_ROWS_PER_PERSON
+from sherwood.synthesis.groupings import Columns
+
+RowsPerPerson: TypeAlias = int | Literal["auto"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings:
+    budget: Budget
+    """For one person."""
+    generator: str = DEFAULT_GENERATOR
+    target: str | None = None
+    protect: tuple[Columns, ...] = ()
+    keep: tuple[str, ...] = ()
+    """Analyses, as text."""
+    weight: str | None = None
+    person: str | None = None
+    rows_per_person: RowsPerPerson = 1
+    pick: str | None = None
+    """`first` or `random`. By default the first rows, unless their number is `auto`."""
+    name: str | None = None
+    purpose: str | None = None
+    """This and `name` go in the statement and the ledger file."""
+
+    def __post_init__(self) -> None:
+        check_delta(self.generator, make_generator(self.generator), self.budget.delta)
+        check_person(self.person, self.rows_per_person, self.pick)
+        used = {
+            *self.must_declare,
+            *(n for text in self.keep for n in analyses.columns_named(text)),
+        }
+        if self.person is not None and self.person in {*used, self.weight}:
+            raise SettingsError(
+                f"Column {self.person!r} identifies people, so a release leaves it out. "
+                "It cannot be a target, a group, a weight or part of an analysis."
+            )
+        if self.weight in self.must_declare:
+            raise SettingsError(
+                f"Column {self.weight!r} is the weight, so it is no target or group."
+            )
+
+    @property
+    def must_declare(self) -> Columns:
+        """The columns that the schema must declare, since discovery could drop their groups."""
+        named = [name for columns in self.protect for name in columns]
+        return tuple(dict.fromkeys(named if self.target is None else [self.target, *named]))
+
+    @property
+    def picks_at_random(self) -> bool:
+        return self.pick == "random" or (self.pick is None and self.rows_per_person == "auto")
+
+
+def check_delta(name: str, generator: Generator, delta: float) -> None:
+    if delta == 0 and not isinstance(generator, PrivBayes):
+        raise SettingsError(
+            f"The generator {name} needs a delta above 0. Use one such as {DEFAULT_DELTA:g}, "
+            "or the generator privbayes, which needs none."
+        )
+
+
+def check_person(
+    person: str | None, rows_per_person: RowsPerPerson, pick: str | None = None
+) -> None:
+    if rows_per_person != "auto":
+        require_whole_number("rows_per_person", rows_per_person, 1, MOST_ROWS_PER_PERSON)
+    if pick not in (None, "first", "random"):
+        raise unknown("--pick", str(pick), ("first", "random"))
+    if person is None and (rows_per_person != 1 or pick == "random"):
+        flag = "--pick" if rows_per_person == 1 else "--rows-per-person"
+        raise SettingsError(f"{flag} needs --person, the column that names people.")
