@@ -65,3 +65,17 @@ def margin_over_fits(values: Floats, comparisons: int = 1) -> Floats:
 
 def normal_margin(variance: ArrayLike, risk: float) -> Floats:
     return -special.ndtri(risk / 2) * np.sqrt(np.maximum(variance, 0))
+
+
+def share_bounds(
+    share: ArrayLike, rows: ArrayLike, deviation: ArrayLike, fits: ArrayLike
+) -> tuple[Floats, Floats]:
+    """Bound one mean score at 95%, for a chart. `deviation` is over the fits, and NaN for one.
+
+    Every fit meets the same few rows, so however well the fits agree, the rows' luck remains.
+    """
+    share, rows = np.asarray(share, dtype=np.float64), np.asarray(rows, dtype=np.float64)
+    low, high = proportion_bounds(share * rows, rows, FALSE_ALARM_RATE)
+    spread = np.nan_to_num(student_margin(deviation, np.maximum(fits, 1), FALSE_ALARM_RATE))
+    below, above = np.hypot([share - low, high - share], spread)
+    return np.maximum(share - below, 0), np.minimum(share + above, 1)

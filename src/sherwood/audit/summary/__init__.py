@@ -1,0 +1,156 @@
+"""All that an audit found, as `summary.json` holds it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sherwood.audit.sources import Setting, SourceKind
+from sherwood.audit.summary.judgements import (
+    Finding,
+    GroupCard,
+    Recommendation,
+    RuleResult,
+    Scorecard,
+    Subgroup,
+    Verdict,
+)
+from sherwood.audit.summary.plain import from_plain, to_plain
+from sherwood.audit.summary.upgrade import from_format_1
+from sherwood.audit.summary.yardsticks import (
+    Bins,
+    Conclusions,
+    Cut,
+    Disclosure,
+    Distribution,
+    Fidelity,
+    RowCheck,
+)
+from sherwood.errors import InputError
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    """What the audit was asked to do."""
+
+    data: str
+    target: str | None
+    groups: list[str]
+    generators: list[str]
+    epsilons: list[float]
+    imbalances: list[float]
+    minority: str | None
+    minority_class: str | None
+    protect: list[str]
+    models: int
+    samples: int
+    seed: int
+    delta: float
+    rows_per_person: Any
+    """A number, or `auto`."""
+    discover: list[str]
+    classifier: str | None
+    dp_classifier: bool
+    schema_read_from_rows: bool
+    keep: list[str] = field(default_factory=list)
+    weight: str | None = None
+    person: str | None = None
+    pick: str = "first"
+    try_target: bool = False
+    searched: list[str] = field(default_factory=list)
+    """Generators that were fitted only where the recommendation was open."""
+    yardsticks: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedFit:
+    setting: Setting
+    model: int | None
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupSizes:
+    groups: list[str]
+    train: list[list[int]]
+    """Rows by group and class. With no target there is one class."""
+    test: list[list[int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RealSizes:
+    imbalance: float | None
+    groupings: dict[str, GroupSizes]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SmallGroup:
+    """Too few rows for any method to serve, so no setting is judged on it."""
+
+    grouping: str
+    group: str
+    rows: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    format_version: int = FORMAT_VERSION
+    kind: str
+    """`audit` or `compare`."""
+    differentially_private: bool = False
+    settings: Asked
+    versions: dict[str, str]
+    fingerprint: str | None = None
+    """Of the real rows, the schema and any compared files."""
+    draft_fingerprint: str | None = None
+    """Of the schema that the audit drafted, so that an edited one is known."""
+    sources: dict[str, SourceKind]
+    notes: list[str]
+    failed_fits: list[FailedFit]
+    recommendation: Recommendation
+    rules: list[RuleResult]
+    false_alarm_rate: float
+    verdicts: list[Verdict]
+    findings: list[Finding]
+    subgroups: list[Subgroup]
+    scorecards: list[Scorecard]
+    fidelity: list[Fidelity]
+    classes: list[str]
+    real_sizes: list[RealSizes]
+    too_small: list[SmallGroup] = field(default_factory=list)
+    group_cards: list[GroupCard] = field(default_factory=list)
+    conclusions: list[Conclusions] = field(default_factory=list)
+    row_checks: list[RowCheck] = field(default_factory=list)
+    disclosure: list[Disclosure] = field(default_factory=list)
+    cut: Cut | None = None
+    bins: list[Bins] = field(default_factory=list)
+    distributions: list[Distribution] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, document: dict[str, Any]) -> "Summary":
+        """Read a summary of any format."""
+        try:
+            is_first = document["format_version"] == 1
+            return from_plain(cls, from_format_1(document) if is_first else document)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"The audit's summary is damaged ({error}). Run the audit again to restore it."
+            ) from error
+
+    def to_dict(self) -> dict[str, Any]:
+        return to_plain(self)
+
+    @property
+    def featured(self) -> Scorecard | None:
+        return featured(self.scorecards, self.recommendation)
+
+
+def featured(cards: list[Scorecard], advice: Recommendation) -> Scorecard | None:
+    """The card of the recommended setting or, failing one, of the closest."""
+    chosen = [
+        card
+        for card in cards
+        if card.setting == advice.closest
+        or (card.setting.source, card.setting.epsilon) == (advice.source, advice.epsilon)
+    ]
+    return min(chosen, key=lambda card: card.models_within, default=None)
