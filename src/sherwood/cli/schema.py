@@ -10,6 +10,7 @@ from sherwood.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from sherwood.schema.columns import Field
+    from sherwood.schema.schema import Schema
 
 _MOST_CATEGORIES_SHOWN = 4
 
@@ -50,14 +51,27 @@ def schema(
         guesses.add_row(*(Text(_printable(cell)) for cell in cells))
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(guesses)
-    if out:
-        loaded.schema.save(out)
+    if out and (copy := _save(loaded.schema, out)):
+        console.print(
+            _printable(f"Replaced {out}, and kept what it held as {copy}."), soft_wrap=True
+        )
     console.print(
         f"\nThis draft was read from the rows ({len(table.values):,} of them), so it holds real "
         "extremes and rare values and is not public. "
         + (f"Review {_printable(str(out))}." if out else "Save it with -o schema.json."),
         soft_wrap=True,
     )
+
+
+def _save(draft: "Schema", path: Path) -> Path | None:
+    """Return the name of a copy, if the file held something else."""
+    from sherwood.files import explaining_failure, keep_copy
+
+    with explaining_failure(path):
+        differs = path.exists() and path.read_bytes() != draft.to_json().encode()
+    copy = keep_copy(path) if differs else None
+    draft.save(path)
+    return copy
 
 
 def _summary(field: "Field") -> tuple[str, str]:

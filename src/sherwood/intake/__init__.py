@@ -14,11 +14,11 @@ from sherwood.intake.privately import (
 )
 from sherwood.intake.rows import PrivateRows, restored
 from sherwood.tables.arrow import to_frame
-from sherwood.tables.reading import Source
-from sherwood.tables.writing import check_output_format, write_values
+from sherwood.tables.formats import Frame, Source, check_output_format, most_rows, write_values
 
 __all__ = [
     "Discovered",
+    "Frame",
     "Loaded",
     "LoadedTable",
     "PrivateInput",
@@ -30,6 +30,7 @@ __all__ = [
     "first_rows",
     "load_private",
     "load_tables",
+    "most_rows",
     "parse_cell",
     "read_private",
     "restored",

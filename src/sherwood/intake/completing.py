@@ -7,6 +7,7 @@ import numpy as np
 
 from sherwood.arrays import Ints, Values, empty_values
 from sherwood.errors import FitError, listed, warn
+from sherwood.intake.details import with_gap_shares, with_width, with_zones
 from sherwood.intake.discovery.search import discover
 from sherwood.intake.rows import PrivateRows
 from sherwood.privacy.columns import PrivateColumn
@@ -21,6 +22,7 @@ _FALSE_ALARM = 1e-4
 
 def completed(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> tuple[Schema, Values]:
     """Return a schema that may be published, and the real rows under it, which may not."""
+    rows = with_zones(with_width(rows, ledger, noise), ledger, noise)
     if rows.schema.columns:
         _warn_of_misfits(rows, ledger, noise)
     schema = _discovered(rows, ledger, noise)
@@ -29,6 +31,7 @@ def completed(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> tuple[Sc
             f"Every column is left out: {listed(field.name for field in schema.fields)}. "
             "Declare their categories or bounds in a --schema file."
         )
+    schema = with_gap_shares(rows, schema, ledger, noise)
     return schema, _values(rows, schema)
 
 

@@ -1,42 +1,96 @@
 """Line a table's columns up with a schema's, and its rows with people."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from sherwood.arrays import Ints, Mask
 from sherwood.errors import InputError, SettingsError, listed, unknown
+from sherwood.intake.codebooks import described
 from sherwood.schema.columns import Field, Numeric, Omitted, Undeclared
 from sherwood.schema.schema import Schema
+from sherwood.tables.formats.grid import Layout, name_key
 from sherwood.tables.forms import gap_marks
-from sherwood.tables.layout import Hints, name_key
 from sherwood.tables.options import ReadOptions
-from sherwood.tables.text import TextColumn, TextTable
+from sherwood.tables.text import Labelled, TextColumn, Texts, TextTable
 
 
-def hints_for(schema: Schema | None, options: ReadOptions) -> Hints:
-    fields = schema.fields if schema else ()
-    spellings = [field.spelling for field in fields if isinstance(field, Numeric | Undeclared)]
-    marks = [options.decimal, *(spelling.decimal for spelling in spellings if spelling)]
-    return Hints(
-        options=options,
-        names=tuple(field.name for field in fields),
-        separator=schema.separator if schema else None,
-        points_group_thousands="," in marks,
+def guards_points(schema: Schema, options: ReadOptions) -> bool:
+    """Tell whether some column would read a typed 1.234 as thousands."""
+    spellings = [f.spelling for f in schema.fields if isinstance(f, Numeric | Undeclared)]
+    return "," in (options.decimal, *(spelling.decimal for spelling in spellings if spelling))
+
+
+def tidy(label: str) -> str:
+    return re.sub(r"\s*[\r\n]\s*", " ", unicodedata.normalize("NFC", label)).strip()
+
+
+def numbered(width: int) -> list[str]:
+    return [f"column{number}" for number in range(1, width + 1)]
+
+
+def place_of(name: str) -> int:
+    """Return 3 for `column3`, and 0 for any name that is not of that kind."""
+    found = re.fullmatch(r"column([1-9][0-9]{0,3})", name)
+    return int(found[1]) if found else 0
+
+
+def labels_of(layout: Layout, names: Sequence[str]) -> list[str]:
+    """Name the columns by the header, or else by the known names in order, or else by number."""
+    if layout.header is not None:
+        return layout.header
+    in_order = len(names) == layout.width and set(names) != set(numbered(layout.width))
+    return list(names) if in_order else numbered(layout.width)
+
+
+def fields_under(labels: Sequence[str], schema: Schema) -> list[Field]:
+    exact = {field.name: field for field in schema.fields}
+    near = {name_key(name): field for name, field in exact.items()}
+    return [exact.get(x) or near.get(name_key(x)) or Undeclared(name=x) for x in map(tidy, labels)]
+
+
+def table_of(found: Labelled, names: Sequence[str]) -> TextTable:
+    """Keep the columns that have a label, under the known names where those are like it."""
+    named = [(tidy(x), cells) for x, cells in zip(found.labels, found.columns, strict=True)]
+    named = [(label, cells) for label, cells in named if label]
+    if twice := [label for label, n in Counter(label for label, _ in named).items() if n > 1]:
+        raise InputError(
+            f"{found.name} has more than one column named {listed(twice)}. Rename them, or use "
+            "--no-header if its first row holds values."
+        )
+    if not named:
+        raise InputError(f"{found.name} has no columns. Check that the export finished.")
+    own = _known_names([label for label, _ in named], names)
+    return TextTable(
+        name=found.name,
+        columns={own[label]: cells for label, cells in named},
+        codebooks={
+            own[tidy(label)]: book for label, book in found.codebooks.items() if tidy(label)
+        },
+        coded={own[tidy(label)] for label in found.coded if tidy(label)},
     )
 
 
-def renamed(table: TextTable, names: Sequence[str]) -> TextTable:
-    """Give columns the known names that differ from theirs only in case or punctuation."""
-    absent = [name for name in names if name not in table.columns]
-    spare = [name for name in table.columns if name not in names]
+def rows_of_names(table: TextTable) -> Mask:
+    """Mark the rows that spell the columns' names, as where files were joined end to end."""
+
+    def spells(name: str, texts: Texts) -> Mask:
+        return np.array([name_key(text) == name_key(name) for text in texts.to_pylist()])
+
+    return table.rows_where(spells) & (len(table.columns) > 1)
+
+
+def _known_names(labels: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Give labels the known names that differ from them only in case or punctuation."""
+    absent = [name for name in names if name not in labels]
+    spare = [label for label in labels if label not in names]
     claims = Counter(map(name_key, absent + spare))
     by_key = {name_key(name): name for name in absent if claims[name_key(name)] == 2}
-    new = {name: by_key.get(name_key(name), name) for name in spare}
-    return replace(table, columns={new.get(n, n): cells for n, cells in table.columns.items()})
+    return {x: by_key.get(name_key(x), x) if x in spare else x for x in labels}
 
 
 def fields_of(table: TextTable, schema: Schema | None, person: str | None) -> list[Field]:
@@ -57,7 +111,7 @@ def fields_of(table: TextTable, schema: Schema | None, person: str | None) -> li
     if person is not None:
         check_names(table, [person])
         declared[person] = Omitted(name=person)
-    return [declared.get(name, Undeclared(name=name)) for name in table.columns]
+    return [described(declared.get(name, Undeclared(name=name)), table) for name in table.columns]
 
 
 def check_names(table: TextTable, names: Collection[str]) -> None:

@@ -7,23 +7,24 @@ import numpy as np
 
 from sherwood.arrays import Ints
 from sherwood.errors import InputError, SettingsError, listed
+from sherwood.intake.codebooks import decoded, with_labels
 from sherwood.intake.converting import LoadedTable, converted, making_room, rows_in_words
+from sherwood.intake.guesses.columns import guess_columns
+from sherwood.intake.guesses.profile import Profile
+from sherwood.intake.guesses.table import guessed_table
+from sherwood.intake.guesses.words import Guess
 from sherwood.intake.matching import (
     check_names,
     fields_of,
     first_rows,
-    hints_for,
     people_of,
-    renamed,
 )
 from sherwood.schema.columns import Categorical, Field, Omitted, Undeclared
 from sherwood.schema.schema import Schema
 from sherwood.tables.cells import parse
+from sherwood.tables.formats import Source
 from sherwood.tables.forms import gap_marks
-from sherwood.tables.guessing import Guess, guess_columns
 from sherwood.tables.options import ReadOptions
-from sherwood.tables.profile import Profile
-from sherwood.tables.reading import Source, read_table
 from sherwood.tables.text import TextColumn, TextTable
 
 
@@ -58,7 +59,7 @@ def load_tables(
     tables = _read_all(sources, schema, options, [*keep, *filter(None, [person])], real)
     true, synthetic = tables[:real], tables[len(tables[:real]) :]
     check_names(true[0], keep)
-    fields = fields_of(true[0], schema, person)
+    fields = [with_labels(field, true[0]) for field in fields_of(true[0], schema, person)]
     people: Sequence[Ints | None] = [None] * len(true)
     if person is not None:
         whole = true[0].columns[person]
@@ -78,6 +79,7 @@ def load_tables(
         reasons[person] = "identifies people"
     true[0] = true[0].noting(*filter(None, (_note(guess, person) for guess in guessed)))
     fields = [guesses[field.name].field if field.name in guesses else field for field in fields]
+    true, synthetic = ([decoded(table, fields) for table in each] for each in (true, synthetic))
     fields = [_without_unused_gap(f, true) if f.name in keep else f for f in fields]
     complete = Schema(
         tuple(fields),
@@ -110,23 +112,24 @@ def _read_all(
     mentioned: Collection[str],
     real: int | None,
 ) -> list[TextTable]:
-    hints = replace(hints_for(schema, options), mentioned=mentioned)
+    schema = schema or Schema(())
+    names = [field.name for field in schema.fields]
     tables: list[TextTable] = []
     for number, source in enumerate(sources, start=1):
         label = "the DataFrame" if len(sources) == 1 else f"DataFrame {number}"
         if real is not None and number > real:
             # The options describe the real files, and another tool writes in its own way.
-            hints = replace(hints, options=ReadOptions(encoding=options.encoding))
-        table = renamed(read_table(source, hints, label), hints.names)
+            options = ReadOptions(encoding=options.encoding, decimal=options.decimal)
+        table = guessed_table(source, label, schema, options, names, mentioned)
         if not len(table):
             raise InputError(f"{table.name} has no rows. Check that the export finished.")
-        if not table.has_header and not hints.names and options.header is None:
+        if not table.has_header and not names and options.header is None:
             table = table.noting(
                 "The first row holds values, so the columns are named column1, column2 and so "
                 "on. If it holds their names, pass --header."
             )
         tables.append(table)
-        hints = replace(hints, names=tuple(tables[0].columns))
+        names = list(tables[0].columns)
     return tables
 
 

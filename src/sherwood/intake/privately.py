@@ -1,28 +1,37 @@
 """Load a table for a release, in which nothing may be learnt from the rows for free."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from sherwood.arrays import Values
 from sherwood.errors import InputError, SettingsError, listed, warn
+from sherwood.intake.codebooks import decoded, described
 from sherwood.intake.completing import completed
+from sherwood.intake.header import declared_layout, is_open_ended
 from sherwood.intake.matching import (
     check_names,
     fields_of,
+    fields_under,
     first_rows,
-    hints_for,
+    guards_points,
+    labels_of,
+    numbered,
     people_of,
-    renamed,
+    place_of,
+    rows_of_names,
+    table_of,
 )
 from sherwood.intake.rows import PrivateRows, restored
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.schema.columns import Categorical, Field, Numeric, Omitted, Undeclared
 from sherwood.schema.schema import Schema
+from sherwood.tables.cells import fits
 from sherwood.tables.domains import role_of
+from sherwood.tables.formats import Source, opened
+from sherwood.tables.formats.workbook import Sheet
 from sherwood.tables.options import ReadOptions
-from sherwood.tables.reading import Source, read_table
-from sherwood.tables.text import TextTable
+from sherwood.tables.text import Labelled, TextTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,19 +61,29 @@ def read_private(
     must_declare: Collection[str] = (),
 ) -> PrivateRows:
     """Read every row. Nothing is spent, so a refusal here costs nothing."""
-    hints = replace(hints_for(schema, options), private=True)
-    table = renamed(read_table(source, hints), hints.names)
+    schema = schema or Schema(())
+    table, open_ended = _read(source, schema, options, person)
+    unlisted = dict(table.columns)
+    if open_ended:
+        known = max(1, place_of(person or ""), *(place_of(field.name) for field in schema.fields))
+        table = replace(table, columns={name: unlisted.pop(name) for name in numbered(known)})
     fields = fields_of(table, schema, person)
     _check_before_spending(table, fields, must_declare, options)
+    table = decoded(table, fields)
     if person is None:
         _warn_of_repeats(fields)
+    if table.codebooks and any(isinstance(field, Undeclared) for field in fields):
+        warn(
+            "A release takes value labels from the schema alone, since a file's can come from its "
+            "rows. Undeclared columns keep their codes. `sherwood schema` drafts the labels."
+        )
     fields = [_unless_it_names_people(field) for field in fields]
-    for note in table.notes:
-        warn(note)
-    given = replace(schema or Schema(()), fields=tuple(fields), separator=table.separator)
+    given = replace(schema, fields=tuple(fields), separator=table.separator)
     return PrivateRows(
         schema=given,
         cells={f.name: table.columns[f.name] for f in fields if not isinstance(f, Omitted)},
+        typed=table.typed and not schema.read_from_rows,
+        unlisted=unlisted if open_ended else None,
         people=None if person is None else people_of(table.columns[person]),
         options=options,
         taken_as_public=_taken_as_public(given, table),
@@ -111,6 +130,40 @@ def discovery_for_audit(
     return Discovered(schema=complete, values=values, audit_schema=schema)
 
 
+def _read(
+    source: Source, schema: Schema, options: ReadOptions, person: str | None
+) -> tuple[TextTable, bool]:
+    """Return the table, and whether its width came from the rows and is yet to be paid for."""
+    names = [field.name for field in schema.fields]
+    with opened(source, options, guards_points(schema, options)) as found:
+        if isinstance(found, Labelled):
+            return replace(_table(found, names), typed=not found.codebooks), False
+        layout = declared_layout(found, schema, options)
+        open_ended = isinstance(found, Sheet) and is_open_ended(schema, options)
+        if open_ended:
+            layout = replace(layout, width=max(layout.width, place_of(person or "")))
+        labels = numbered(layout.width) if open_ended else labels_of(layout, names)
+        columns = found.columns(layout, fields_under(labels, schema))
+    table = _table(Labelled(name=found.name, labels=labels, columns=columns), names)
+    table = replace(table, separator=layout.separator, has_header=layout.header is not None)
+    if options.header is None and fits(names, schema.fields):
+        warn(
+            "The schema allows its columns' names as values, so a header is read as one more row. "
+            "Say whether there is one, with --header or --no-header."
+        )
+    # Names that are also values are a row like any other.
+    if schema.columns and not fits(names, schema.fields):
+        table = table.keeping(~rows_of_names(table))
+    return table.without_blank_rows(), open_ended
+
+
+def _table(found: Labelled, names: Sequence[str]) -> TextTable:
+    for number, label in enumerate(found.labels, start=1):
+        if not label.strip():
+            warn(f"Column {number} has no name, and is left out.")
+    return table_of(found, names)
+
+
 def _warn_of_repeats(fields: list[Field]) -> None:
     for field in fields:
         if isinstance(field, Omitted) and field.repeats:
@@ -151,10 +204,11 @@ def _unless_it_names_people(field: Field) -> Field:
 
 
 def _taken_as_public(schema: Schema, table: TextTable) -> tuple[str, ...]:
-    layout = "The number of columns"
-    if table.has_header:
-        layout = "The columns' names and order, from the table's header"
+    # Whether a header was found must not show: its line could have been a row.
+    layout = "The columns' names and order, from the table's header or the schema"
     sentences = [layout + (", and the separator between cells." if table.separator else ".")]
+    if table.codebooks:
+        sentences.append("The variable labels and missing codes in the file's header.")
     if schema.columns:
         sentences.append(
             f"The types, bounds and categories declared for {', '.join(schema.names)}."
@@ -162,7 +216,7 @@ def _taken_as_public(schema: Schema, table: TextTable) -> tuple[str, ...]:
     partial = [
         field.name
         for field in schema.fields
-        if isinstance(field, Undeclared) and field != Undeclared(name=field.name)
+        if isinstance(field, Undeclared) and field != described(Undeclared(name=field.name), table)
     ]
     if partial:
         sentences.append(

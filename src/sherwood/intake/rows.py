@@ -23,6 +23,10 @@ class PrivateRows:
     cells: Mapping[str, TextColumn]
     parsed: Mapping[str, Floats] = field(default_factory=dict)
     """Columns that an audit has read already, in place of their cells."""
+    typed: bool = False
+    """Cells may carry a zone or a period of which the schema says nothing."""
+    unlisted: Mapping[str, TextColumn] | None = None
+    """A sheet's further columns, where nothing public says how many belong to the table."""
     people: Ints | None = None
     """Each row's person, or -1 for a row that names nobody."""
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -66,6 +70,7 @@ class PrivateRows:
             self,
             cells={name: cells.keeping(rows) for name, cells in self.cells.items()},
             parsed={name: values[rows] for name, values in self.parsed.items()},
+            unlisted=self.unlisted and {name: c.keeping(rows) for name, c in self.unlisted.items()},
             people=None if self.people is None else self.people[rows],
         )
 
@@ -107,5 +112,6 @@ def restored(values: Values, released: Schema, wanted: Schema) -> Values:
 
 
 def _forgetting(column: Column) -> Undeclared:
+    missing = tuple(mark for mark in column.missing if mark in column.codebook.missing)
     hierarchy = column.hierarchy if isinstance(column, Categorical) else None
-    return Undeclared(name=column.name, hierarchy=hierarchy)
+    return Undeclared(name=column.name, hierarchy=hierarchy, missing=missing)

@@ -1,13 +1,15 @@
 """The kinds of column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from sherwood.schema.hierarchy import Hierarchy
 
 CategoryType: TypeAlias = Literal["string", "integer", "number", "boolean"]
-NumericType: TypeAlias = Literal["integer", "number", "date", "datetime", "time"]
+NumericType: TypeAlias = Literal["integer", "number", "date", "datetime", "time", "duration"]
 CALENDAR_TYPES = ("date", "datetime", "time")
+TIME_TYPES = (*CALENDAR_TYPES, "duration")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,28 @@ class Spelling:
     suffix: str = ""
     places: int = 0
     """The fewest decimals written: 2 pads 3.5 to 3.50."""
+    zone: str = ""
+    """Such as Asia/Tokyo or +09:00. Values are then the clock on the wall there."""
+    period: str = ""
+    """A pandas frequency, such as M. Values are then the starts of periods."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Codebook:
+    """What Stata, SPSS and SAS keep beside a column."""
+
+    title: str = field(default="", compare=False)
+    labels: tuple[tuple[str, str], ...] = ()
+    """Each code, with its label. The categories of such a column are its labels."""
+    missing: tuple[str, ...] = ()
+    """The codes that count as missing there."""
+
+    def code_of(self, label: str) -> str:
+        return self._codes.get(label, label)
+
+    @cached_property
+    def _codes(self) -> dict[str, str]:
+        return {label: code for code, label in reversed(self.labels)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +63,9 @@ class Categorical:
     gaps_assumed: bool = False
     """The schema said nothing of gaps, so they are allowed but not expected."""
     hierarchy: Hierarchy | None = None
+    codebook: Codebook = Codebook()
+    gap_shares: tuple[float, ...] = ()
+    """How often each of the marks is written, if not just the first."""
 
     def lineages(self) -> list[tuple[str, ...]]:
         """Return each category's families, broadest first: none without a hierarchy."""
@@ -47,7 +74,10 @@ class Categorical:
 
 @dataclass(frozen=True, kw_only=True)
 class Numeric:
-    """A point on a line. Dates count days, and times seconds, from 1970-01-01 00:00."""
+    """A point on a line. Dates count days, and times seconds, from 1970-01-01 00:00.
+
+    A duration counts seconds.
+    """
 
     name: str
     type: NumericType = "integer"
@@ -65,6 +95,8 @@ class Numeric:
     missing: tuple[str, ...] = ()
     spelling: Spelling = Spelling()
     gaps_assumed: bool = False
+    codebook: Codebook = Codebook()
+    gap_shares: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +123,7 @@ class Undeclared:
     bands: tuple[float, ...] = ()
     bins: int | None = None
     hierarchy: Hierarchy | None = None
+    codebook: Codebook = Codebook()
 
 
 Column: TypeAlias = Categorical | Numeric

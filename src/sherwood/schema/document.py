@@ -33,7 +33,7 @@ class _Part(BaseModel):
                 raise ValueError(f"{key!r} belongs inside {cls.belongs_elsewhere[key]!r}")
             if key in known:
                 continue
-            if near := difflib.get_close_matches(key, known, n=1, cutoff=0.8):
+            if near := difflib.get_close_matches(key, set(known) - {"title"}, n=1, cutoff=0.8):
                 raise ValueError(f"there is no key {key!r}. Did you mean {near[0]!r}?")
             if not cls.open_to_other_tools:
                 raise ValueError(f"there is no key {key!r}. Choose from {listed(known)}")
@@ -71,12 +71,18 @@ class FieldExtras(_Part):
     places: Decimals = 0
     prefix: str = ""
     suffix: str = ""
+    zone: str = ""
+    period: str = ""
+    labels: Annotated[dict[str, str], Field(max_length=MOST_CATEGORIES)] = {}
+    missing_codes: Listing = []
+    gap_shares: list[Annotated[float, Field(ge=0, le=1)]] = []
 
 
 class FieldEntry(_Part):
     belongs_elsewhere = {
         **dict.fromkeys(("required", "enum", "minimum", "maximum", "min", "max"), "constraints"),
-        **dict.fromkeys(FieldExtras.model_fields, "sherwood"),
+        # Other tools have keys of their own by these names.
+        **dict.fromkeys(FieldExtras.model_fields.keys() - {"labels", "period"}, "sherwood"),
     }
 
     name: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
@@ -84,6 +90,7 @@ class FieldEntry(_Part):
         "string", "integer", "number", "boolean", "date", "datetime", "time", "year", "any",
         "yearmonth", "duration", "object", "array", "list", "geopoint", "geojson",
     ] = "any"  # fmt: skip
+    title: Any = None
     format: str = "default"
     missing_values: Listing | None = None
     categories: Listing | None = None

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 SECONDS_A_DAY = 86_400
 DIRECTIVE = re.compile(r"(%-?.?)")
@@ -19,7 +20,7 @@ def to_iso(value: float, type: str) -> str:
     return (moment.time() if type == "time" else moment).isoformat()
 
 
-def from_text(text: str, type: str, pattern: str) -> float:
+def from_text(text: str, type: str, pattern: str, zone: str = "") -> float:
     """Read ISO 8601 or the column's own pattern, raising ValueError if it is neither."""
     try:
         if type == "time":
@@ -29,7 +30,12 @@ def from_text(text: str, type: str, pattern: str) -> float:
     except ValueError:
         moment = datetime.strptime(text, pattern.replace("%-", "%"))
     if moment.tzinfo:
-        moment = moment.astimezone(UTC).replace(tzinfo=None)
+        local = (
+            datetime.strptime(zone, "%z").tzinfo
+            if zone[:1] in ("+", "-")
+            else zone and ZoneInfo(zone)
+        )
+        moment = moment.astimezone(local or UTC).replace(tzinfo=None)
     since = moment - _EPOCH
     if type == "date":
         return float(since.days)

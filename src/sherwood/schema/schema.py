@@ -1,7 +1,7 @@
 """A table's columns, in order."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,16 @@ class Schema:
     def to_dict(self) -> dict[str, Any]:
         return write_document(self.fields, self.read_from_rows, self.separator, self.rules)
 
+    def to_json(self) -> str:
+        return editable_json(self.to_dict()) + "\n"
+
     def save(self, path: PathLike) -> None:
-        write_text(path, editable_json(self.to_dict()) + "\n")
+        write_text(path, self.to_json())
+
+    def with_fields(self, fields: Iterable[Field]) -> "Schema":
+        """Put these fields in place of those that have their names."""
+        new = {field.name: field for field in fields}
+        return replace(self, fields=tuple(new.get(field.name, field) for field in self.fields))
 
     def allowing_gaps(self, names: Collection[str]) -> "Schema":
         """Return a schema in which these columns allow gaps. Existing `Values` stay valid."""

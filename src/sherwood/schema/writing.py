@@ -13,10 +13,11 @@ from sherwood.schema.columns import (
     Spelling,
     Undeclared,
 )
+from sherwood.schema.durations import duration_text
 from sherwood.schema.moments import to_iso
 
 FORMAT_VERSION = 2
-_SINCE_VERSION_2 = {"repeats", "hierarchy"}
+_SINCE_VERSION_2 = {"repeats", "hierarchy", "zone", "period", "labels", "missingCodes", "gapShares"}
 _LINE_WIDTH = 100
 
 
@@ -25,7 +26,10 @@ def write_document(
 ) -> dict[str, Any]:
     """Write the oldest version that can say it all, so that older releases read what they can."""
     entries = [_pruned(_field(field)) for field in fields]
-    newer = rules or any(_SINCE_VERSION_2 & entry.get("sherwood", {}).keys() for entry in entries)
+    newer = rules or any(
+        entry.get("type") == "duration" or _SINCE_VERSION_2 & entry.get("sherwood", {}).keys()
+        for entry in entries
+    )
     own = {
         "version": 2 if newer else 1,
         "readFromRows": read_from_rows,
@@ -55,11 +59,16 @@ def _field(field: Field) -> dict[str, Any]:
     required = field.required if isinstance(field, Undeclared) else not field.missing
     domain = _categories(field) if isinstance(field, Categorical) else _line(field)
     domain["constraints"] = {"required": required or None, **domain.get("constraints", {})}
+    own, book = domain.setdefault("sherwood", {}), field.codebook
     if not isinstance(field, Numeric) and (kin := field.hierarchy):
-        domain.setdefault("sherwood", {})["hierarchy"] = list(kin.prefixes) or dict(kin.parents)
+        own["hierarchy"] = list(kin.prefixes) or dict(kin.parents)
+    own |= {"labels": dict(book.labels), "missingCodes": list(book.missing) or None}
+    if not isinstance(field, Undeclared):
+        own["gapShares"] = list(field.gap_shares) or None
     assumed = not isinstance(field, Undeclared) and field.gaps_assumed
     marks = None if assumed else list(field.missing) or None
-    return {"name": field.name, "type": field.type, "missingValues": marks, **domain}
+    named = {"name": field.name, "title": book.title or None, "type": field.type}
+    return {**named, "missingValues": marks, **domain}
 
 
 def _categories(column: Categorical) -> dict[str, Any]:
@@ -79,6 +88,8 @@ def _line(field: Numeric | Undeclared) -> dict[str, Any]:
             return None
         if field.type in CALENDAR_TYPES:
             return to_iso(value, field.type)
+        if field.type == "duration":
+            return duration_text(value, places=6 * bool(value % 1))
         return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
 
     spelling = field.spelling or Spelling()
@@ -99,6 +110,8 @@ def _line(field: Numeric | Undeclared) -> dict[str, Any]:
             "places": spelling.places or None,
             "prefix": spelling.prefix or None,
             "suffix": spelling.suffix or None,
+            "zone": spelling.zone or None,
+            "period": spelling.period or None,
         },
     }
 

@@ -8,6 +8,8 @@ from sherwood.arrays import Floats, Values
 from sherwood.schema.columns import CALENDAR_TYPES, Categorical, Column
 from sherwood.schema.schema import Schema
 from sherwood.tables.dates import as_datetimes
+from sherwood.tables.marks import INFINITY, drawn_marks
+from sherwood.tables.zones import instants, periods
 
 
 def to_arrow(schema: Schema, values: Values) -> pa.Table:
@@ -32,9 +34,22 @@ def typed_array(values: Floats, column: Column) -> pa.Array:
     if isinstance(column, Categorical):
         positions = pa.array(np.where(gaps, 0, values).astype(np.int32), mask=gaps)
         return _categories(column).take(positions)
+    if column.spelling.period:
+        moments = as_datetimes(values, column.type)
+        return pa.array(periods(moments, column.spelling.period, nearest=True).array)
+    if column.spelling.zone:
+        clocks = pa.array(as_datetimes(values, column.type), mask=gaps)
+        return instants(clocks, column.spelling.zone)
+    if column.type == "duration":
+        return pa.array(as_datetimes(values, column.type).view("m8[us]"), mask=gaps)
     if column.type in CALENDAR_TYPES:
         kind = {"date": pa.date32(), "time": pa.time64("us")}.get(column.type, pa.timestamp("us"))
         return pa.array(as_datetimes(values, column.type), mask=gaps).cast(kind)
+    if any(map(INFINITY.fullmatch, column.missing)):
+        marks = [float(mark) if INFINITY.fullmatch(mark) else np.nan for mark in column.missing]
+        values = values.copy()
+        values[gaps] = np.array(marks)[drawn_marks(gaps, column)]
+        return pa.array(values, mask=np.isnan(values))
     if column.type == "integer" and max(-column.minimum, column.maximum) < 2**63:
         return pa.array(np.where(gaps, 0, values).astype(np.int64), mask=gaps)
     return pa.array(np.ascontiguousarray(values), mask=gaps)

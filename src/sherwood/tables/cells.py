@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sherwood.arrays import Floats, Mask
-from sherwood.schema.columns import CALENDAR_TYPES, Categorical, Column, Numeric, Spelling
-from sherwood.tables.dates import parse_moments, spell_moments
+from sherwood.schema.columns import CALENDAR_TYPES, Categorical, Column, Field, Numeric, Spelling
+from sherwood.schema.durations import duration_text, seconds_of
+from sherwood.tables.dates import as_datetimes, parse_moments, spell_moments
 from sherwood.tables.forms import gap_marks
+from sherwood.tables.marks import INFINITY, drawn_marks
 from sherwood.tables.numbers import parse_numbers, spell_numbers
 from sherwood.tables.text import TextColumn, Texts, among, as_texts
+from sherwood.tables.zones import periods
 
 _MOST_ROUNDED_DECIMALS = 12
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
@@ -54,13 +57,39 @@ def parse(texts: Texts, column: Column) -> Parsed:
     return Parsed(values, unreadable, nothing, clamped, rounded)
 
 
+def values_and_strays(row: Sequence[str], fields: Sequence[Field]) -> tuple[int, int]:
+    """Count a row's cells that their declared columns allow, and those that they do not."""
+    verdicts = list(_verdicts(row, fields))
+    return verdicts.count(True), verdicts.count(False)
+
+
+def fits(row: Sequence[str], fields: Sequence[Field]) -> bool:
+    """Tell whether some column is declared, and each that is allows its cell."""
+    verdicts = _verdicts(row, fields)
+    return next(verdicts, False) and all(verdicts)
+
+
+def _verdicts(row: Sequence[str], fields: Sequence[Field]) -> Iterator[bool]:
+    for cell, field in zip(row, fields, strict=False):
+        if isinstance(field, Categorical | Numeric):
+            read = parse(as_texts([cell.strip()]), field)
+            if read.unreadable[0] or not np.isnan(read.values[0]):
+                yield not (read.unreadable[0] or read.clamped[0])
+
+
 def parse_line(texts: Texts, type: str, spelling: Spelling, marks: Sequence[str] = ()) -> Floats:
     """Read numbers or dates, with no regard to bounds. If -999 marks a gap, so does -999.0."""
     if type in CALENDAR_TYPES:
-        points = parse_moments(texts, type, spelling.format)
+        points = parse_moments(texts, type, spelling.format, spelling.zone)
+        if spelling.period:
+            starts = periods(as_datetimes(points, type), spelling.period, nearest=False).start_time
+            unit = np.timedelta64(1, "D" if type == "date" else "s")
+            points = (starts.to_numpy() - np.datetime64(0, "s")) / unit
+    elif type == "duration":
+        points = np.array(list(map(seconds_of, texts.to_pylist())), dtype=float)
     else:
         points = parse_numbers(texts, spelling)
-    if any(character.isdigit() for mark in marks for character in mark):
+    if any(INFINITY.fullmatch(mark) or any(map(str.isdigit, mark)) for mark in marks):
         points[np.isin(points, parse_line(as_texts(marks), type, spelling))] = np.nan
     return points
 
@@ -73,13 +102,18 @@ def spell(values: Floats, column: Column) -> TextColumn:
         points, filled = distinct.dictionary.to_numpy(), distinct.indices.to_numpy()
         if column.type in CALENDAR_TYPES:
             texts = spell_moments(points, column)
+        elif column.type == "duration":
+            pattern, places = column.spelling.format, max(column.decimals, column.spelling.places)
+            texts = as_texts([duration_text(point, pattern, places) for point in points.tolist()])
         else:
             texts = spell_numbers(points, column.spelling)
     else:
         texts, filled = as_texts(column.categories), values[~gaps]
     index = np.full(len(values), len(texts), dtype=np.int32)
     index[~gaps] = filled
-    return TextColumn(pa.concat_arrays([texts, as_texts(column.missing[:1] or [""])]), index)
+    index[gaps] += drawn_marks(gaps, column)
+    marks = column.missing[: len(column.gap_shares) or 1] or [""]
+    return TextColumn(pa.concat_arrays([texts, as_texts(marks)]), index)
 
 
 def loosely(text: str) -> str:
@@ -90,7 +124,8 @@ def loosely(text: str) -> str:
 
 def _positions(texts: Texts, column: Categorical, marked: Mask) -> tuple[Floats, Mask]:
     known = {text: position for position, text in enumerate(column.categories)}
-    known = {alias: known[meant] for alias, meant in column.aliases} | known
+    others = (*column.codebook.labels, *column.aliases)
+    known = {other: known[meant] for other, meant in others if meant in known} | known
     spellings = as_texts(list(known))
     exact = pc.index_in(texts, spellings).fill_null(len(known)).to_numpy()
     values = np.array([*known.values(), np.nan])[exact]

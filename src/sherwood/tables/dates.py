@@ -1,4 +1,4 @@
-"""Dates and times as people spell them. A time with an offset is moved to UTC."""
+"""Dates and times as people spell them. A time with an offset moves to the column's zone."""
 
 import re
 
@@ -11,6 +11,7 @@ from sherwood.schema.columns import CALENDAR_TYPES, Numeric
 from sherwood.schema.moments import DIRECTIVE, SECONDS_A_DAY
 from sherwood.tables.forms import MONTHS, forms_of, ordered
 from sherwood.tables.text import TEXT, Texts, as_mask, as_texts, joined
+from sherwood.tables.zones import instants, moved, periods, untagged
 
 ISO = {"date": "%Y-%m-%d", "datetime": "%Y-%m-%d %H:%M:%S", "time": "%H:%M:%S"}
 _PARTS = {"Y": r"\d{4}", "y": r"\d\d", "f": r"\d+", "p": "[ap]m", "z": r"z|[-+]\d\d(?::?\d\d)?"}
@@ -18,9 +19,12 @@ _PARTS |= dict.fromkeys("bB", "|".join([*MONTHS, *(month[:3] for month in MONTHS
 _FIRST_SHORT_YEAR = 69
 
 
-def parse_moments(texts: Texts, type: str, pattern: str) -> Floats:
+def parse_moments(texts: Texts, type: str, pattern: str, zone: str = "") -> Floats:
     """Read each text by itself: by the pattern, or else by any spelling that leaves no doubt."""
-    seconds = _by_pattern(texts, pattern or ISO[type])
+    texts, tags, tag_index = untagged(texts)
+    # With no zone to move it to, a date is the day on its own calendar.
+    target = zone or ("" if type == "date" else "UTC")
+    seconds = _by_pattern(texts, pattern or ISO[type], target)
     rest = np.flatnonzero(np.isnan(seconds))
     forms, index = forms_of(texts.take(rest))
     patterns = [
@@ -35,7 +39,10 @@ def parse_moments(texts: Texts, type: str, pattern: str) -> Floats:
     for other in usable:
         if "%1" not in other:
             rows = rest[np.array([each == other for each in patterns])[index]]
-            seconds[rows] = _by_pattern(texts.take(rows), other)
+            seconds[rows] = _by_pattern(texts.take(rows), other, target)
+    for at, tag in enumerate(tags):
+        if zone and tag not in ("", zone) and not tag.startswith("@"):
+            seconds[tag_index == at] = moved(seconds[tag_index == at], tag, zone)
     if type == "date":
         return np.floor(seconds / SECONDS_A_DAY)
     return seconds % SECONDS_A_DAY if type == "time" else seconds
@@ -57,8 +64,15 @@ def as_datetimes(values: Floats, type: str) -> np.ndarray:
 
 
 def spell_moments(values: Floats, column: Numeric) -> Texts:
-    pattern = column.spelling.format or ISO[column.type] + ".%f" * bool(column.decimals)
+    zone = column.spelling.zone
+    usual = ISO[column.type] + ".%f" * bool(column.decimals)
+    pattern = column.spelling.format or usual + "%z" * bool(zone and column.type != "date")
     moments = pa.array(as_datetimes(values, column.type))
+    if frequency := column.spelling.period:
+        starts = periods(moments.to_numpy(zero_copy_only=False), frequency, nearest=True).start_time
+        moments = pa.array(starts, pa.timestamp("us"))
+    if zone:
+        moments = instants(moments, zone)
     places = max(column.decimals, column.spelling.places) or 6
     pieces = [
         _spell_part(moments, piece, places) if piece.startswith("%") else piece
@@ -69,6 +83,8 @@ def spell_moments(values: Floats, column: Numeric) -> Texts:
 
 def _spell_part(moments: pa.Array, directive: str, places: int) -> Texts | str:
     letter = directive[-1]
+    if letter == "z" and moments.type.tz:
+        return pc.cast(pc.utf8_replace_slice(pc.strftime(moments, "%z"), 3, 3, ":"), TEXT)
     if letter in "%z":
         return "%" if letter == "%" else "+00:00"
     if letter in "bB":
@@ -89,13 +105,15 @@ def _spell_part(moments: pa.Array, directive: str, places: int) -> Texts | str:
     return pc.utf8_lpad(pc.cast(pa.array(numbers), TEXT), width, "0")
 
 
-def _by_pattern(texts: Texts, pattern: str) -> Floats:
+def _by_pattern(texts: Texts, pattern: str, zone: str) -> Floats:
     seconds = np.full(len(texts), np.nan)
     found = pc.extract_regex(texts, _regex(pattern))
     fits = as_mask(found.is_valid())
     if fits.any():
         found = found.filter(fits)
-        seconds[fits] = _seconds({field.name: found.field(field.name) for field in found.type})
+        seconds[fits] = _seconds(
+            {field.name: found.field(field.name) for field in found.type}, zone
+        )
     return seconds
 
 
@@ -111,7 +129,7 @@ def _regex(pattern: str) -> str:
     return f"(?i)^{''.join(pieces)}$"
 
 
-def _seconds(parts: dict[str, Texts]) -> Floats:
+def _seconds(parts: dict[str, Texts], zone: str) -> Floats:
     """Add up the parts of dates, giving NaN where no calendar has such a day or hour."""
 
     def number(letter: str, default: int) -> Ints:
@@ -135,9 +153,10 @@ def _seconds(parts: dict[str, Texts]) -> Floats:
     days = months.astype("datetime64[D]") + (day - 1)
     valid &= days.astype("datetime64[M]") == months
     total = days.astype(np.float64) * SECONDS_A_DAY + hour * 3600 + minute * 60 + second
-    if "z" in parts:
+    if "z" in parts and zone:
         zones = parts["z"].dictionary_encode()
         total -= np.array([_offset(z) for z in zones.dictionary.to_pylist()])[zones.indices]
+        total = moved(total, "UTC", zone)
     if "f" in parts:
         total += np.round(pc.cast(joined("0.", parts["f"]), pa.float64()).to_numpy(), 6)
     return np.where(valid, total, np.nan)

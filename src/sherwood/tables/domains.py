@@ -55,6 +55,7 @@ def categorical(field: Undeclared, texts: Iterable[str], marks: Collection[str])
         missing=missing,
         type=kind,
         hierarchy=field.hierarchy,
+        codebook=field.codebook,
     )
 
 
@@ -101,6 +102,7 @@ def numeric(
         bins=field.bins,
         missing=_missing(field, marks),
         spelling=spelling,
+        codebook=field.codebook,
     )
 
 

@@ -1,5 +1,6 @@
 """What each cell looks like, judged by itself: a gap, a word, a code, a number or a date."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -9,7 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sherwood.arrays import Ints, Mask
+from sherwood.schema.durations import CLOCK, ISO_8601, WITH_DAYS, seconds_of
+from sherwood.schema.zones import is_zone
 from sherwood.tables.text import TEXT, Texts, among, matching
+from sherwood.tables.zones import untagged
 
 CATEGORY_GAPS = ("", "?")
 """Among words, None, NA and null are answers, so only these are gaps."""
@@ -17,6 +21,7 @@ NUMBER_GAPS = (
     *("", "?", "-", "--", "\u2013", "\u2014", ".", "..", "*", "`", "\\n", "na", "n/a", "n.a."),
     *("nan", "nat", "<na>", "null", "none", "missing", "#n/a", "#div/0!", "#value!", "#ref!"),
     *("#num!", "#name?", "#null!"),
+    *(f".{letter}" for letter in "_abcdefghijklmnopqrstuvwxyz"),
 )
 """The gaps among numbers and dates, in lower case."""
 SPACES = " \u00a0\u202f"
@@ -39,6 +44,8 @@ _CLOCK = re.compile(
     r"(?P<hour>\d\d?):\d\d(?P<second>:\d\d(?:\.(?P<fraction>\d+))?)?"
     r"(?:(?P<space> ?)(?P<half>[AaPp][Mm]))?(?P<zone> ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?"
 )
+_PAST_MIDNIGHT = r"^(24:(0[1-9]|[1-5]\d|00:(0[1-9]|[1-5]))|(2[5-9]|[3-9]\d):[0-5]\d)"
+_OFFSET = r"^.*([-+]\d\d):?(\d\d)?$"
 MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
     *("October", "November", "December"),
@@ -57,7 +64,7 @@ _DAYS = [
 
 
 class Form(NamedTuple):
-    kind: Literal["gap", "word", "code", "number", "date", "datetime", "time"]
+    kind: Literal["gap", "word", "code", "number", "date", "datetime", "time", "duration"]
     pattern: str = ""
     """A date's pattern, with %1 and %2 for a day and a month whose order it does not show."""
     order: str = ""
@@ -69,6 +76,8 @@ class Form(NamedTuple):
     prefix: str = ""
     suffix: str = ""
     places: int = 0
+    tag: str = ""
+    """A moment's zone or offset, or @ and the frequency of a period."""
 
 
 def gap_marks(texts: Texts) -> Mask:
@@ -77,6 +86,7 @@ def gap_marks(texts: Texts) -> Mask:
 
 def forms_of(texts: Texts, marks: Sequence[str] = ()) -> tuple[list[Form], Ints]:
     """Return some forms, and each text's position among them. `marks` are gaps too."""
+    texts, tags, tag_index = untagged(texts)
     short = pc.utf8_length(texts).to_numpy() <= _LONGEST_NUMBER
     figures = short & matching(texts, r"\p{Nd}")
     shapes = _shapes(texts.filter(figures)).dictionary_encode()
@@ -95,7 +105,21 @@ def forms_of(texts: Texts, marks: Sequence[str] = ()) -> tuple[list[Form], Ints]
             shown = open_order & (index < len(plain)) & matching(texts, start)
             index[shown] += len(forms)
             forms += [form._replace(order=order) for form in plain]
-    return forms, index
+    clocks = np.array([form.kind == "time" and "%p" not in form.pattern for form in forms])[index]
+    if clocks.any():
+        index[clocks & matching(texts, _PAST_MIDNIGHT)] += len(forms)
+        forms += [form._replace(kind="duration") for form in forms]
+    offsets = np.array([form.kind == "datetime" and "%z" in form.pattern for form in forms])[index]
+    if offsets.any():
+        found = pc.replace_substring_regex(texts.filter(offsets), _OFFSET, r"\1:\2")
+        found = pc.utf8_rpad(found, 6, "0").dictionary_encode()
+        tag_index = tag_index.astype(np.int64)
+        tag_index[offsets] = found.indices.to_numpy() + len(tags)
+        tags += [x * (is_zone(x) and x[1:] != "00:00") for x in found.dictionary.to_pylist()]
+    if tags == [""]:
+        return forms, index
+    pairs, index = np.unique(index * len(tags) + tag_index, return_inverse=True)
+    return [forms[at // len(tags)]._replace(tag=tags[at % len(tags)]) for at in pairs], index
 
 
 def _shapes(texts: Texts) -> Texts:
@@ -112,7 +136,7 @@ def _shapes(texts: Texts) -> Texts:
 
 
 def _form(shape: str) -> Form:
-    return _moment(shape) or _number(shape) or Form("word")
+    return _moment(shape) or _duration(shape) or _number(shape) or Form("word")
 
 
 def _number(shape: str) -> Form | None:
@@ -164,6 +188,17 @@ def _moment(shape: str) -> Form | None:
         unpadded=unpadded or len(clock["hour"]) == 1,
         places=len(clock["fraction"] or ""),
     )
+
+
+def _duration(shape: str) -> Form | None:
+    if math.isnan(seconds_of(shape.replace("9", "1"))):
+        return None
+    places = len(shape.partition(".")[2].rstrip("S"))
+    if "day" in shape or "P" in shape:
+        # P1D and P12W are likelier to be codes.
+        pattern = WITH_DAYS if "day" in shape else ISO_8601
+        return Form("duration", pattern, places=places) if ":" in shape or "T" in shape else None
+    return Form("duration", CLOCK if shape.count(":") == 2 else "%H:%M", places=places)
 
 
 def _day_pattern(day: re.Match[str]) -> str:

@@ -5,16 +5,19 @@ An audit passes exact counts of the forms, and a release noisy ones.
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from sherwood.errors import InputError
 from sherwood.limits import MOST_DECIMALS
-from sherwood.schema.columns import CALENDAR_TYPES, NumericType, Spelling
+from sherwood.schema.columns import CALENDAR_TYPES, TIME_TYPES, NumericType, Spelling
+from sherwood.schema.durations import CLOCK, PATTERNS
 from sherwood.tables.dates import ISO
 from sherwood.tables.forms import Form, ordered
 
 _Part = TypeVar("_Part")
 _FIXED_SHARE = 0.97
+_SLIPS = 0.002
 
 
 def commonest(forms: Mapping[Form, int], part: Callable[[Form], _Part]) -> _Part | None:
@@ -67,7 +70,9 @@ def number_spelling(
 def moment_spelling(
     name: str, forms: Mapping[Form, int], told: str | None, likely: str | None
 ) -> tuple[NumericType, Spelling]:
-    """Return the type and the spelling of a column of dates or times."""
+    """Return the type and the spelling of a column of dates, times or durations."""
+    if lengths := _duration_spelling(forms):
+        return "duration", lengths
     forms = {form: count for form, count in forms.items() if form.kind in CALENDAR_TYPES}
     kind: NumericType = "date"
     if commonest(forms, lambda form: form.kind) == "time":
@@ -93,4 +98,22 @@ def moment_spelling(
         for letter in "dmHI":
             pattern = pattern.replace(f"%{letter}", f"%-{letter}")
     places = max((form.places for form in fine), default=0)
-    return kind, Spelling(format="" if pattern == ISO[kind] else pattern, places=places)
+    spelling = Spelling(format="" if pattern == ISO[kind] else pattern, places=places)
+    return kind, tagged(spelling, (commonest(forms, lambda form: (form.tag,)) or ("",))[0])
+
+
+def tagged(spelling: Spelling, tag: str) -> Spelling:
+    return replace(spelling, period=tag[1:]) if tag.startswith("@") else replace(spelling, zone=tag)
+
+
+def _duration_spelling(forms: Mapping[Form, int]) -> Spelling | None:
+    """Times of day are durations if more than a few of them pass midnight."""
+    lengths = sum(count for form, count in forms.items() if form.kind == "duration")
+    if lengths <= _SLIPS * sum(count for form, count in forms.items() if form.kind in TIME_TYPES):
+        return None
+    forms = {form: count for form, count in forms.items() if form.kind in ("time", "duration")}
+    pattern = commonest(forms, lambda form: form.pattern.removesuffix(".%f")) or CLOCK
+    if any(form.unpadded for form in forms) and pattern.startswith("%H"):
+        pattern = pattern.replace("%H", "%-H")
+    places = max(form.places for form in forms)
+    return Spelling(format=pattern * (pattern in PATTERNS and pattern != CLOCK), places=places)

@@ -1,8 +1,8 @@
 """A table as text, each distinct cell held once so that it is parsed once."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from sherwood.arrays import Ints, Mask
 from sherwood.errors import InputError
 from sherwood.limits import MOST_CELLS, MOST_COLUMNS, MOST_ROWS
+from sherwood.schema.columns import Codebook
 
 Texts: TypeAlias = pa.LargeStringArray
 TEXT = pa.large_string()
@@ -90,12 +91,29 @@ class TextColumn:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Labelled:
+    """Columns under the labels that a file gave them, which may be blank or repeat."""
+
+    name: str
+    labels: Sequence[str]
+    columns: Sequence[TextColumn]
+    codebooks: Mapping[str, Codebook] = field(default_factory=dict)
+    """By label, for every column of a Stata, SPSS or SAS file."""
+    coded: Collection[str] = ()
+    """Those of them that are stored as plain numbers."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TextTable:
     name: str
     columns: dict[str, TextColumn]
     separator: str | None = None
     has_header: bool = True
+    typed: bool = False
+    """From a data frame or Parquet, whose cells can carry a zone or a period."""
     notes: tuple[str, ...] = ()
+    codebooks: Mapping[str, Codebook] = field(default_factory=dict)
+    coded: Collection[str] = ()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).index)
@@ -104,6 +122,19 @@ class TextTable:
         if rows.all():
             return self
         return replace(self, columns={n: c.keeping(rows) for n, c in self.columns.items()})
+
+    def rows_where(self, test: Callable[[str, Texts], Mask]) -> Mask:
+        """Mark the rows in which every cell passes a test of its column's name and its text."""
+        passed = np.ones(len(self), dtype=bool)
+        for name, cells in sorted(self.columns.items(), key=lambda item: len(item[1].texts)):
+            rows = np.flatnonzero(passed)
+            if len(rows):
+                asked = cells.keeping(passed)
+                passed[rows] = test(name, asked.texts)[asked.index]
+        return passed
+
+    def without_blank_rows(self) -> "TextTable":
+        return self.keeping(~self.rows_where(lambda _, texts: among(texts, [""])))
 
     def noting(self, *notes: str) -> "TextTable":
         return replace(self, notes=self.notes + notes)

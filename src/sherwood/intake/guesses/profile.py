@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from sherwood.arrays import Mask
-from sherwood.schema.columns import CALENDAR_TYPES, NumericType, Spelling, Undeclared
+from sherwood.schema.columns import TIME_TYPES, NumericType, Spelling, Undeclared
 from sherwood.tables.domains import FEW_VALUES, role_of
 from sherwood.tables.forms import Form, forms_of
 from sherwood.tables.options import ReadOptions
@@ -43,9 +43,9 @@ class Profile:
     def kind(self) -> Literal["word", "number", "moment"]:
         """Say what the column holds, a few strays aside."""
         if declared := self.field.type:
-            dated = declared in CALENDAR_TYPES
+            dated = declared in TIME_TYPES
             return "word" if declared == "string" else "moment" if dated else "number"
-        if self._nearly_all(self._where(lambda form: form.kind in CALENDAR_TYPES)):
+        if self._nearly_all(self._where(lambda form: form.kind in TIME_TYPES)):
             return "moment"
         unit = commonest(self.forms, lambda f: f.kind == "number" and (f.prefix, f.suffix))
         if not unit or self.has_codes:
@@ -77,9 +77,9 @@ class Profile:
             spelling = number_spelling(field.name, self.forms, options.decimal, mark, semicolons)
         return field.type if field.type and field.type != "string" else type, spelling
 
-    def marks(self, gaps: Mask) -> list[str]:
+    def marks(self, gaps: Mask, extreme: Mask | bool = False) -> list[str]:
         """List the marks of these gaps, commonest first. A stray is written as a blank."""
-        marked = self._where(lambda form: form.kind == "gap") & gaps
+        marked = self._where(lambda form: form.kind == "gap") & gaps | extreme
         pairs = zip(-self.counts[marked], self.texts.filter(marked).to_pylist(), strict=True)
         return [text for _, text in sorted(pairs)] or [""] * bool(gaps.any())
 

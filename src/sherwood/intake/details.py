@@ -1,0 +1,104 @@
+"""Details of a file that only its rows can show, so that a release pays for them."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+
+from sherwood.arrays import Ints
+from sherwood.errors import FitError
+from sherwood.intake.matching import place_of
+from sherwood.intake.rows import PrivateRows
+from sherwood.privacy.columns import PrivateColumn
+from sherwood.privacy.ledger import Ledger
+from sherwood.privacy.noise import NoiseSource
+from sherwood.privacy.plan import Plan
+from sherwood.schema.columns import Numeric, Undeclared
+from sherwood.schema.schema import Schema
+from sherwood.tables.marks import has_kinds_of_gap
+from sherwood.tables.spellings import tagged
+from sherwood.tables.text import TextColumn, Texts, among, as_texts
+from sherwood.tables.zones import untagged
+
+_POOL = 0.05
+_CLEAR = 2.0
+"""A kind of gap is written if its count is this many deviations above 0."""
+
+
+def with_width(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> PrivateRows:
+    """Take a headerless sheet's columns up to the last in which many rows end."""
+    if rows.unlisted is None or ledger.is_pure:
+        return rows
+    known = len(rows.schema.fields)
+    ends = np.full(len(rows), float(known))
+    for name, cells in rows.unlisted.items():
+        ends[~among(cells.texts, [""])[cells.index]] = place_of(name)
+    column = PrivateColumn.of(ends, ledger, noise, "Find how many columns the sheet has")
+    common = column.common(None, Plan(ledger).rows, _POOL).counts
+    if not common and not rows.schema.columns:
+        raise FitError(
+            "The budget is too small to find how many columns the sheet has. Give it a header, "
+            "or name its columns in order in a --schema file."
+        )
+    names = [f"column{place}" for place in range(known + 1, int(max(common, default=0)) + 1)]
+    return replace(
+        rows,
+        schema=replace(
+            rows.schema, fields=(*rows.schema.fields, *(Undeclared(name=n) for n in names))
+        ),
+        cells={**rows.cells, **{name: rows.unlisted[name] for name in names}},
+        unlisted=None,
+    )
+
+
+def with_zones(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> PrivateRows:
+    """Find the zone or the period of declared dates. A dtype is no guide: one row can change it."""
+    asked = [
+        column
+        for column in rows.schema.columns
+        if isinstance(column, Numeric) and column.type in ("date", "datetime")
+        if rows.typed and not (ledger.is_pure or column.spelling.zone or column.spelling.period)
+    ]
+
+    def tags_of(texts: Texts) -> list[str]:
+        _, tags, index = untagged(texts)
+        return [tags[at] for at in index]
+
+    found = []
+    for column in asked:
+        private = _private(rows.cells[column.name], ledger, noise, "Find the time zones of dates")
+        common = private.common(tags_of, Plan(ledger).rows / len(asked), _POOL / len(asked)).counts
+        tag = max(common, key=common.__getitem__, default="")
+        found.append(replace(column, spelling=tagged(column.spelling, tag)))
+    return replace(rows, schema=rows.schema.with_fields(found)) if found else rows
+
+
+def with_gap_shares(
+    rows: PrivateRows, schema: Schema, ledger: Ledger, noise: NoiseSource
+) -> Schema:
+    """Count each kind of gap, such as `refused` and `not asked`, so that all are written."""
+    asked = [
+        c
+        for c in schema.columns
+        if has_kinds_of_gap(c) and not c.gap_shares and c.name in rows.cells
+    ]
+    found = []
+    for column in asked:
+        marks = tuple(dict.fromkeys((*column.missing, "")))
+        private = _private(rows.cells[column.name], ledger, noise, "Count the kinds of gap")
+        noisy = private.count(partial(_places, marks), len(marks), Plan(ledger).rows / len(asked))
+        clear = noisy.counts > _CLEAR * noisy.deviation
+        clear[np.argmax(noisy.counts)] = True
+        counts = np.maximum(noisy.counts, 1) * clear
+        shares = tuple(np.round(counts / counts.sum(), 4).tolist())
+        found.append(replace(column, missing=marks, gap_shares=shares, gaps_assumed=False))
+    return schema.with_fields(found)
+
+
+def _places(marks: tuple[str, ...], texts: Texts) -> Ints:
+    return np.asarray(pc.index_in(texts, as_texts(marks)).fill_null(-1))
+
+
+def _private(cells: TextColumn, ledger: Ledger, noise: NoiseSource, step: str) -> PrivateColumn:
+    return PrivateColumn(cells.texts, cells.counts, ledger, noise, step)

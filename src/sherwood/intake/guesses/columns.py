@@ -1,0 +1,190 @@
+"""Guess each column's domain from the rows. Not private: only audits and drafts may use it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints
+from sherwood.errors import InputError, listed
+from sherwood.intake.guesses.profile import Profile
+from sherwood.intake.guesses.words import (
+    MANY_VALUES,
+    Guess,
+    as_identifier,
+    as_labelled,
+    as_words,
+    left_out,
+)
+from sherwood.limits import LARGEST_NUMBER
+from sherwood.schema.columns import (
+    CALENDAR_TYPES,
+    TIME_TYPES,
+    Numeric,
+    NumericType,
+    Spelling,
+)
+from sherwood.schema.durations import CLOCK
+from sherwood.schema.moments import SECONDS_A_DAY
+from sherwood.tables.cells import parse_line
+from sherwood.tables.dates import ISO
+from sherwood.tables.domains import (
+    FEW_CODES,
+    FEW_VALUES,
+    SPIKE_SHARE,
+    categorical,
+    has_holes,
+    may_be_codes,
+    numeric,
+    role_of,
+)
+from sherwood.tables.forms import Form
+from sherwood.tables.numbers import decimals_of
+from sherwood.tables.options import ReadOptions
+
+_FEW_EXTREMES = 5
+_SMALLEST = 1e-25
+_CUT_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.995)
+_SERIAL_DAYS = (10_000, 80_000)
+
+
+def guess_columns(
+    profiles: Sequence[Profile], options: ReadOptions, keep: Collection[str], semicolons: bool
+) -> list[Guess]:
+    """Guess each column. One that is named in `keep` is never left out."""
+    forms: Counter[Form] = Counter()
+    for profile in profiles:
+        forms.update(profile.forms if profile.kind != "word" else {})
+
+    def guess(profile: Profile) -> Guess:
+        kept = profile.field.name in keep
+        if labelled := as_labelled(profile):
+            return labelled
+        if profile.kind == "word":
+            return as_words(profile, kept)
+        return _as_line(profile, kept, *profile.spelling(options, forms, semicolons))
+
+    return list(map(guess, profiles))
+
+
+def _as_line(profile: Profile, kept: bool, type: NumericType, spelling: Spelling) -> Guess:
+    field = profile.field
+    points = parse_line(profile.texts, type, spelling, field.missing)
+    gaps, usable = np.isnan(points), np.abs(points) <= LARGEST_NUMBER
+    sizes = np.abs(points[np.isfinite(points) & (points != 0)])
+    if len(sizes) > _FEW_EXTREMES and not _SMALLEST <= np.median(sizes) <= LARGEST_NUMBER:
+        return left_out(
+            field.name,
+            f"most of its numbers lie outside {_SMALLEST:g} to {LARGEST_NUMBER:g} in size. To keep "
+            "it, change their unit or take logarithms",
+        )
+    if not usable.any():
+        if field.type:
+            raise InputError(
+                f"Column {field.name!r} is declared as {field.type}, but none of its cells reads "
+                "as one. Check its type and format in the schema."
+            )
+        return as_words(profile, kept)
+    values, position = np.unique(points[usable], return_inverse=True)
+    counts = np.bincount(position, profile.counts[usable]).astype(np.int64)
+    if type == "datetime" and not field.type and not (values % SECONDS_A_DAY).any():
+        type, values = "date", values / SECONDS_A_DAY
+        spelling = replace(spelling, format=spelling.format or ISO["datetime"])
+    # An infinity, or a program's largest float, is a mark: no number within bounds stands for it.
+    extreme = ~gaps & ~usable
+    extreme &= np.isinf(points) | (extreme.sum() <= _FEW_EXTREMES)
+    decimals, marks = int(decimals_of(values).max()), profile.marks(gaps, extreme)
+    if type in TIME_TYPES:
+        decimals = min(decimals, 6)
+    elif not decimals and spelling == Spelling(places=spelling.places):
+        if not kept and (omitted := as_identifier(profile, gaps, values)):
+            return omitted
+        if may_be_codes(field) and (reason := _why_codes(field.name, kept, values, counts)):
+            return Guess(categorical(field, [str(int(v)) for v in values], marks), reason)
+        if may_be_codes(field) and not (kept or field.type) and _look_like_codes(values, counts):
+            return Guess(
+                categorical(field, [str(int(value)) for value in values], marks),
+                "whole numbers that may be codes",
+                f"Column {field.name!r} holds {len(values):,} scattered whole numbers that may be "
+                "codes, so no other is invented. If they are amounts, give the column a minimum "
+                'and a maximum in a schema, in place of its "enum".',
+            )
+    spiky = (counts >= SPIKE_SHARE * counts.sum()) & (counts > 2)
+    cuts = _cuts(values[~spiky], counts[~spiky], np.ptp(values))
+    bounds = (values[0], values[-1])
+    column = numeric(
+        field, type, spelling, decimals, bounds, spikes=values[spiky], cuts=cuts, marks=marks
+    )
+    reason, note = _why_line(column, counts[spiky].sum() / counts.sum()), _serial(column)
+    if extreme.any():
+        note = (
+            f"In column {field.name!r}, {listed(profile.texts.filter(extreme).to_pylist())} is "
+            "kept as a mark of a gap: it is written as it is, and no figure counts it as a number."
+        )
+    return Guess(column, reason, note)
+
+
+def _look_like_codes(values: Floats, counts: Ints) -> bool:
+    """Codes repeat and skip most numbers. So do amounts, but they heap at round or small ones."""
+    rows = counts.sum()
+    if not FEW_CODES < len(values) <= MANY_VALUES or values[0] < 0 or values[-1] > 2**53:
+        return False
+    steps = (values / np.gcd.reduce(values.astype(np.int64))).astype(np.int64)
+    low, middle, high = np.searchsorted(np.cumsum(counts), np.array([0.05, 0.5, 0.95]) * rows)
+    return bool(
+        rows >= 10 * len(values)
+        and counts.max() < rows / 3
+        and high - low < (steps[high] - steps[low]) / 3
+        and counts[steps % 5 == 0].sum() < rows / 2
+        and steps[high] < 4 * steps[middle]
+    )
+
+
+def _why_codes(name: str, kept: bool, values: Floats, counts: Ints) -> str | None:
+    if kept and len(values) <= FEW_VALUES:
+        return "few whole numbers, used as classes or groups"
+    if role_of(name) and len(values) <= MANY_VALUES:
+        return "whole numbers, named like a code"
+    repeated = counts.sum() >= 5 * len(values)
+    if len(values) <= 2 or (len(values) <= FEW_CODES and repeated and has_holes(values)):
+        return "one value" if len(values) == 1 else "a few whole numbers, like codes"
+    return None
+
+
+def _why_line(column: Numeric, spike_share: float) -> str:
+    if column.type in TIME_TYPES:
+        spelling = column.spelling
+        reason = f"{column.type}s written as {spelling.format or ISO.get(column.type, CLOCK)}"
+        reason += f", in {spelling.zone}" * bool(spelling.zone)
+        reason += f", each starting a period ({spelling.period})" * bool(spelling.period)
+    elif column.decimals:
+        reason = f"numbers with up to {column.decimals} decimal{'s' * (column.decimals > 1)}"
+    else:
+        reason = "whole numbers"
+    reason += f"; spikes hold {spike_share:.0%} of them" * bool(column.spikes)
+    return reason + "; a long tail" * bool(column.cuts)
+
+
+def _serial(column: Numeric) -> str | None:
+    dated = re.search(r"(?i)(?<![a-z])(date|dob)|(?-i:Date)", column.name)
+    in_range = _SERIAL_DAYS[0] <= column.minimum and column.maximum <= _SERIAL_DAYS[1]
+    if not dated or not in_range or column.type in CALENDAR_TYPES:
+        return None
+    return (
+        f"Column {column.name!r} is read as numbers, but they look like a spreadsheet's serial "
+        "numbers for dates. To have dates, format the column as dates and export it again."
+    )
+
+
+def _cuts(values: Floats, counts: Ints, span: float) -> list[float]:
+    """Cut at quantiles where the bulk would otherwise fall into a few equal bins."""
+    if len(values) < 3:
+        return []
+    quantiles = values[np.searchsorted(np.cumsum(counts) / counts.sum(), _CUT_QUANTILES)]
+    bulk = quantiles[-3] - quantiles[1]
+    if bulk > span / 5:
+        return []
+    digits = 2 - int(np.floor(np.log10(bulk))) if bulk else 15
+    return [round(float(cut), digits) for cut in (*quantiles, values[-1] + 10.0**-digits)]

@@ -1,0 +1,76 @@
+"""Any source to a table of text, passing over whatever the rows show to be no part of it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import pyarrow.compute as pc
+
+from sherwood.errors import InputError
+from sherwood.intake.guesses.footer import without_footer
+from sherwood.intake.guesses.layout import guessed_layout
+from sherwood.intake.matching import (
+    fields_under,
+    guards_points,
+    labels_of,
+    numbered,
+    rows_of_names,
+    table_of,
+)
+from sherwood.limits import MOST_CELL_CHARACTERS
+from sherwood.schema.schema import Schema
+from sherwood.tables.formats import Source, opened
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.text import Labelled, TextColumn, TextTable, among
+
+
+def guessed_table(
+    source: Source,
+    frame_name: str,
+    schema: Schema,
+    options: ReadOptions,
+    names: Sequence[str],
+    mentioned: Collection[str],
+) -> TextTable:
+    """`names` are its columns in order, from a schema or a table like it. `mentioned` are some."""
+    with opened(source, options, guards_points(schema, options), frame_name) as found:
+        if isinstance(found, Labelled):
+            return _table(found, names)
+        layout, notes = guessed_layout(found, options, names, mentioned)
+        columns = found.columns(layout, fields_under(labels_of(layout, names), schema))
+    if layout.header is None and len(names) == len(columns) - 1 and _is_blank(columns[-1]):
+        layout, columns = replace(layout, width=len(names)), columns[:-1]
+    labels = labels_of(layout, names)
+    table = _table(Labelled(name=found.name, labels=labels, columns=columns), names)
+    table = replace(table, separator=layout.separator, has_header=layout.header is not None)
+    return without_footer(_without_repeated_header(table.noting(*notes).without_blank_rows()))
+
+
+def _table(found: Labelled, names: Sequence[str]) -> TextTable:
+    labels = [
+        label if label.strip() or _is_blank(cells) else number
+        for label, cells, number in zip(
+            found.labels, found.columns, numbered(len(found.labels)), strict=True
+        )
+    ]
+    table = table_of(replace(found, labels=labels), names)
+    for name, cells in table.columns.items():
+        if (pc.max(pc.utf8_length(cells.texts)).as_py() or 0) > MOST_CELL_CHARACTERS:
+            raise InputError(
+                f"Column {name!r} of {table.name} has a cell past Sherwood's limit of "
+                f"{MOST_CELL_CHARACTERS:,} characters. Remove the column, or shorten the cell."
+            )
+    return table
+
+
+def _without_repeated_header(table: TextTable) -> TextTable:
+    """Keep such rows where other rows show each name to be a value too, as `smoker` can be."""
+    repeats = rows_of_names(table)
+    if not repeats.any():
+        return table
+    if all(c.counts[c.index[repeats][0]] > repeats.sum() for c in table.columns.values()):
+        return table
+    return table.keeping(~repeats)
+
+
+def _is_blank(column: TextColumn) -> bool:
+    return bool(among(column.texts, [""]).all())

@@ -1,0 +1,145 @@
+"""Guess a column's categories, or that it is an identifier or free text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from sherwood.arrays import Floats, Mask
+from sherwood.errors import InputError, listed
+from sherwood.intake.guesses.profile import Profile
+from sherwood.limits import MOST_CATEGORIES
+from sherwood.schema.columns import (
+    Categorical,
+    Column,
+    Omitted,
+)
+from sherwood.tables.cells import loosely, parse
+from sherwood.tables.domains import (
+    FEW_CODES,
+    FEW_VALUES,
+    categorical,
+    role_of,
+)
+from sherwood.tables.forms import CATEGORY_GAPS
+from sherwood.tables.marks import LETTERED
+from sherwood.tables.text import among, matching
+
+_MANY_CODES = 100
+MANY_VALUES = 1_000
+_SENTENCE_LENGTH = 20
+
+
+@dataclass(frozen=True)
+class Guess:
+    field: Column | Omitted
+    reason: str
+    note: str | None = None
+
+
+def as_labelled(profile: Profile) -> Guess | None:
+    """Labels are the categories, unless they only name a few points of a line, such as its top."""
+    field = profile.field
+    labels = {code: label or code for code, label in field.codebook.labels if code}
+    if not labels or len(labels) > MOST_CATEGORIES or field.type not in (None, "string"):
+        return None
+    texts = set(profile.texts.to_pylist()) - {"", *labels.values()} | labels.keys()
+    special = {text for text in texts if text in field.missing or LETTERED.fullmatch(text)}
+    named, bare = labels.keys() - special, texts - labels.keys() - special
+    if not named or len(bare) > (FEW_CODES if len(named) > 1 else 1) + len(named) // 2:
+        return None
+    codes = sorted(texts, key=lambda code: (code in special, *_as_number(code)))
+    uses = Counter(labels.get(code, code) for code in codes)
+    labels = {c: x if uses[x] == 1 else f"{x} ({c})" for c, x in labels.items()}
+    column = Categorical(
+        name=field.name,
+        categories=tuple(labels.get(code, code) for code in codes),
+        missing=("",) * bool(not field.required and among(profile.texts, [""]).any()),
+        hierarchy=field.hierarchy,
+        codebook=replace(
+            field.codebook,
+            labels=tuple((code, labels[code]) for code in codes if code in labels),
+            missing=tuple(code for code in field.codebook.missing if code in texts),
+        ),
+    )
+    return Guess(column, "the file's value labels")
+
+
+def _as_number(code: str) -> tuple[float, str]:
+    return float(code) if re.fullmatch(r"-?\d+(\.\d+)?", code) else np.inf, code
+
+
+def as_words(profile: Profile, kept: bool) -> Guess:
+    field = profile.field
+    gap_texts = (*CATEGORY_GAPS, *field.missing)
+    gaps = among(profile.texts, gap_texts)
+    if not kept and (omitted := _free_text(profile, gaps) or as_identifier(profile, gaps, None)):
+        return omitted
+    if (distinct := (~gaps).sum()) > MOST_CATEGORIES:
+        raise InputError(
+            f"Column {field.name!r} has {distinct:,} distinct values, past Sherwood's limit of "
+            f"{MOST_CATEGORIES:,} categories. Merge them, or choose another column."
+        )
+    marks = profile.marks(gaps)
+    column = categorical(field, [], marks)
+    found: list[str] = []
+    for part in profile.parts:
+        # Another table's >50K. is this one's >50K, unless that table has both.
+        read = parse(part.texts, column)
+        new = read.unreadable | (read.respelt & np.isin(read.values, read.values[~read.respelt]))
+        found += part.texts.filter(new & ~among(part.texts, gap_texts)).to_pylist()
+        column = categorical(field, found, marks)
+    reason = {0: "always blank", 1: "one value"}.get(len(found), f"{len(found):,} distinct values")
+    reason += "; codes stay text" * profile.has_codes
+    return Guess(column, reason, _look_alikes(field.name, found))
+
+
+def _look_alikes(name: str, texts: Sequence[str]) -> str | None:
+    keys = Counter(map(loosely, texts))
+    alike = sorted((text for text in texts if keys[loosely(text)] > 1), key=loosely)
+    if not alike:
+        return None
+    return (
+        f"Column {name!r} has categories that differ only in case, spacing or punctuation, such "
+        f"as {listed(alike[:4])}. To merge them, list just one of each in a schema."
+    )
+
+
+def _free_text(profile: Profile, gaps: Mask) -> Guess | None:
+    texts, rows = profile.texts.filter(~gaps), profile.counts[~gaps].sum()
+    if (
+        len(texts) > min(MANY_VALUES, max(FEW_VALUES, rows / 2))
+        and pc.mean(pc.utf8_length(texts)).as_py() > _SENTENCE_LENGTH
+        and matching(texts, " ").mean() > 0.5
+    ):
+        return left_out(profile.field.name, f"free text, with {len(texts):,} distinct values")
+    return None
+
+
+def as_identifier(profile: Profile, gaps: Mask, numbers: Floats | None) -> Guess | None:
+    first, role = profile.parts[0], role_of(profile.field.name)
+    counts = first.counts[~among(first.texts, profile.texts.filter(gaps).to_pylist())]
+    distinct, rows = len(counts), int(counts.sum())
+    mostly_unique = distinct > max(FEW_VALUES, rows / 2) or distinct == rows > FEW_CODES
+    if role == "person" and distinct > 1:
+        reason = "named like a person's identifier"
+    elif role == "identifier" and (distinct > _MANY_CODES or mostly_unique):
+        reason = "named like an identifier"
+    elif numbers is None and (mostly_unique or (~gaps).sum() > MOST_CATEGORIES):
+        reason = "an identifier or free text"
+    elif numbers is not None and FEW_VALUES < distinct == rows > np.ptp(numbers) / 1.5:
+        reason = "row numbers"
+    else:
+        return None
+    repeats = distinct < rows and role in ("person", "identifier")
+    return left_out(
+        profile.field.name, f"{reason}, with {distinct:,} values in {rows:,} rows", repeats
+    )
+
+
+def left_out(name: str, reason: str, repeats: bool = False) -> Guess:
+    note = f"Column {name!r} is left out: {reason}."
+    return Guess(Omitted(name=name, repeats=repeats), reason, note)

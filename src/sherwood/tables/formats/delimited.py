@@ -1,0 +1,205 @@
+"""Text files, with a separator between cells."""
+
+import csv
+import gzip
+import io
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from sherwood.arrays import Values
+from sherwood.errors import InputError, listed, warn
+from sherwood.limits import MOST_CELLS, MOST_ROWS
+from sherwood.schema.columns import Categorical, Field
+from sherwood.schema.schema import Schema
+from sherwood.tables.cells import spell
+from sherwood.tables.formats.grid import MOST_TITLE_ROWS, Layout, Line, Row, columns_of, filled
+from sherwood.tables.formats.quoting import swallows_rows
+from sherwood.tables.options import ReadOptions
+from sherwood.tables.text import (
+    TextColumn,
+    Texts,
+    as_texts,
+    check_size,
+    joined,
+    matching,
+    rewritten,
+)
+
+SEPARATORS = "\t;|, "
+"""In order of preference: a comma or a space is the likeliest to stand inside a cell."""
+_LONGEST_LINE = 2**24
+_BEST_COMPRESSION = 1_032
+_DECORATION = re.compile(r"```\w*|sep=.")
+_FORMULA = re.compile(r"(?s)[=@\t\r].+|[-+](?![\d.,:]*$).+")
+
+
+class TextFile:
+    """Read once, as a pipe can only be. The first lines may be looked at again and again."""
+
+    def __init__(self, path: Path, file: io.TextIOWrapper, options: ReadOptions) -> None:
+        self.name, self._path, self._above = str(path), path, options.skip_rows or 0
+        lines = iter(lambda: file.readline(_LONGEST_LINE), "")
+        lines = itertools.chain([next(lines, "").removeprefix("\ufeff")], lines)
+        self._unread = itertools.islice(lines, self._above, None)
+        self._seen = [first := next(self._unread, "")]
+        if len(first) > 3 and {"\0"} in (set(first[::2]), set(first[1::2])):
+            raise UnicodeError
+        stated = re.fullmatch(r"sep=(.)", first.strip("\r\n"))
+        if stated or _DECORATION.fullmatch(first.strip()):
+            self._seen[0] = "\n"
+        self.stated_separator = options.separator or (stated[1] if stated else None)
+        self.usual_separator = "\t" if {".tsv", ".tab"} & {*map(str.lower, path.suffixes)} else ","
+
+    def lines(self) -> Iterator[str]:
+        """Look at the lines from the top, up to as much text as the longest line."""
+        size = 0
+        for at in itertools.count():
+            self._seen += itertools.islice(self._unread, at + 1 - min(len(self._seen), at + 1))
+            if at == len(self._seen) or size > _LONGEST_LINE:
+                return
+            size += len(self._seen[at])
+            yield self._seen[at]
+
+    def head(self, separator: str | None, rows: int = MOST_TITLE_ROWS) -> list[Line]:
+        reader = csv.reader(self.lines(), delimiter=separator or ",", skipinitialspace=True)
+        found = (Line(self._above + reader.line_num, row) for row in reader if not _is_idle(row))
+        head: list[Line] = []
+        # The wrong separator can leave a quote open, and the right one reports it later.
+        with suppress(csv.Error):
+            head += itertools.islice(found, rows)
+        return head
+
+    def columns(self, layout: Layout, fields: Sequence[Field]) -> list[TextColumn]:
+        self._check_line_count(layout.width)
+        return columns_of(self.name, self._rows(layout, fields), layout.width)
+
+    def _rows(self, layout: Layout, fields: Sequence[Field]) -> Iterator[Row]:
+        width, separator = layout.width, layout.separator or ","
+        # A row may leave out the columns at the end that have no name.
+        least = max(
+            (at + 1 for at, name in enumerate(layout.header or ()) if name.strip()), default=width
+        )
+        lines = itertools.chain(self._seen, self._unread)
+        parsed, raw = itertools.tee(itertools.islice(lines, layout.above - self._above, None))
+        reader = csv.reader(parsed, delimiter=separator, skipinitialspace=True, strict=True)
+        done = 0
+        try:
+            for row in reader:
+                span = reader.line_num - done
+                if span == 1:
+                    next(raw)
+                elif swallows_rows([*itertools.islice(raw, span)], row, separator, fields, least):
+                    raise InputError(
+                        f"A quote that opens on line {layout.above + done + 1} of {self.name} "
+                        f"closes only on line {layout.above + done + span}, and what lies between "
+                        'looks like rows. Remove a stray quote, or write it as "" inside a quoted '
+                        "cell. If it really is one cell, save the table as Parquet or Excel."
+                    )
+                if len(row) == width > 1:
+                    yield row
+                elif not _is_idle(row):
+                    if len(row) < least or filled(row[width:]):
+                        raise self._ragged(layout.above + done + 1, len(row), width)
+                    yield (row + [""] * width)[:width]
+                done += span
+        except csv.Error as error:
+            raise InputError(
+                f"{self.name} is broken in the row that starts on line {layout.above + done + 1}: "
+                f"a quote is out of place, or a cell is past the limit of {_LONGEST_LINE:,} "
+                "characters. Mend that line."
+            ) from error
+
+    def _ragged(self, line: int, cells: int, width: int) -> InputError:
+        return InputError(
+            f"Row {line} of {self.name} has {cells} cell{'s' * (cells > 1)} where the table has "
+            f"{width}. Mend or remove that row: a cell that holds the separator needs quotes. If "
+            "the table was misread, use --separator or --skip-rows."
+        )
+
+    def _check_line_count(self, width: int) -> None:
+        """Count the lines of a file so large that it may be past a limit, before any is kept."""
+        most_bytes = self._path.stat().st_size * (_BEST_COMPRESSION if _is_gzip(self._path) else 1)
+        if most_bytes <= min(MOST_ROWS * width, MOST_CELLS):
+            return
+        lines = -self._above - MOST_TITLE_ROWS
+        with open_bytes(self._path) as file:
+            while block := file.read(2**22):
+                lines += block.count(b"\n")
+                check_size(self.name, lines, width)
+
+
+@contextmanager
+def open_text(path: Path, options: ReadOptions, guard_points: bool) -> Iterator[TextFile]:
+    encoding = options.encoding or "utf-8"
+    # The limit is the whole process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+    try:
+        with io.TextIOWrapper(open_bytes(path), encoding=encoding, newline="") as file:
+            yield TextFile(path, file, options)
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding} text. Name its encoding, such as --encoding cp1252 or "
+            "--encoding utf-16, or save it as CSV UTF-8. If it is not text, give it its usual "
+            "extension, such as .xlsx, .parquet, .dta or .sav."
+        ) from error
+
+
+def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.GzipFile(path) if _is_gzip(path) else path.open("rb")
+
+
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _is_idle(row: Row) -> bool:
+    return not filled(row) or (len(row) == 1 and bool(_DECORATION.fullmatch(row[0])))
+
+
+def write_text(scratch: Path, path: Path, schema: Schema, pieces: Iterable[Values]) -> None:
+    _warn_of_formulas(path, schema)
+    name = path.name.lower().removesuffix(".gz")
+    separator = schema.separator or ","
+    if name.endswith(".tsv"):
+        separator = "\t"
+    elif name.endswith(".csv") and separator.isspace():
+        separator = ","
+    blank_vanishes = separator == " " or len(schema.columns) == 1
+    special = rf'["\r\n\x{{{ord(separator):x}}}]' + "|^$" * blank_vanishes
+
+    def quoted(texts: Texts) -> Texts:
+        return rewritten(
+            texts, matching(texts, special), lambda t: '"' + t.replace('"', '""') + '"'
+        )
+
+    # An empty name keeps the scratch file's name out of the archive.
+    with (
+        scratch.open("wb") as plain,
+        gzip.GzipFile("", "wb", 4, plain, mtime=0) if _is_gzip(path) else plain as file,
+    ):
+        file.write((separator.join(quoted(as_texts(schema.names)).to_pylist()) + "\n").encode())
+        for piece in pieces:
+            spelt = (spell(piece[:, at], column) for at, column in enumerate(schema.columns))
+            cells = [quoted(column.texts).take(column.index) for column in spelt]
+            lines = joined(joined(*cells, separator=separator), "\n")
+            _, offsets, data = lines.buffers()
+            file.write(data[: int(np.frombuffer(offsets, np.int64)[len(lines)])])
+
+
+def _warn_of_formulas(path: Path, schema: Schema) -> None:
+    risky = [
+        column.name
+        for column in schema.columns
+        for categories in [column.categories if isinstance(column, Categorical) else ()]
+        if any(map(_FORMULA.fullmatch, (column.name, *categories, *column.missing[:1])))
+    ]
+    if risky:
+        warn(
+            f"A spreadsheet would read some text in column {listed(risky)} of {path} as a "
+            "formula. CSV keeps values exact: to open the table in a spreadsheet, write .xlsx."
+        )

@@ -1,0 +1,73 @@
+"""Rows of cells, as in a text file or a sheet, where nothing says which row names the columns."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from sherwood.errors import InputError
+from sherwood.tables.text import TextColumn, as_texts, check_size
+
+Row: TypeAlias = list[str]
+MOST_TITLE_ROWS = 50
+_CELLS_AT_ONCE = 500_000
+
+
+class Line(NamedTuple):
+    """A row that is not blank."""
+
+    number: int
+    """Of the file's line on which it ends, from 1."""
+    cells: Row
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Where the table stands. A reader settles it, and a format then only follows it."""
+
+    header: Row | None
+    width: int
+    above: int
+    """How many of the file's lines come before the first row."""
+    left: int = 0
+    """How many of a sheet's columns come before the first."""
+    separator: str | None = None
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def name_key(name: str) -> str:
+    """Let `Date of birth` meet `date_of_birth`."""
+    return re.sub(r"[\s_.\-]+", " ", name.casefold()).strip() or name
+
+
+def share_of_names(row: Row, names: Collection[str]) -> float:
+    wanted = set(map(name_key, names))
+    return len(wanted & set(map(name_key, row))) / max(len(wanted), 1)
+
+
+def first_line(name: str, lines: Sequence[Line]) -> Line:
+    if not lines:
+        raise InputError(f"{name} is empty. Check that the export finished, and any --skip-rows.")
+    return lines[0]
+
+
+def columns_of(name: str, rows: Iterator[Row], width: int) -> list[TextColumn]:
+    """Turn rows, each of this width, into columns."""
+    check_size(name, 0, width)
+    chunks: list[list[pa.DictionaryArray]] = [[] for _ in range(width)]
+    done, step = 0, _CELLS_AT_ONCE // width
+    while cells := list(itertools.chain.from_iterable(itertools.islice(rows, step))):
+        done += len(cells) // width
+        check_size(name, done, width)
+        texts = as_texts(cells)
+        for position, column in enumerate(chunks):
+            column.append(texts.take(np.arange(position, len(cells), width)).dictionary_encode())
+    # Popping frees each column's chunks as soon as they are joined.
+    return [TextColumn.of(chunks.pop(0)) for _ in range(width)]

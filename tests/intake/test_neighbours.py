@@ -1,0 +1,229 @@
+"""One well-formed record, whatever it holds and wherever it stands, changes one coded row."""
+
+import csv
+import datetime
+import random
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+from support.tables import privately, saved
+
+from sherwood.errors import InputError, collected_warnings
+from sherwood.intake import read_private
+from sherwood.schema.columns import Categorical, Numeric, Omitted
+from sherwood.schema.schema import Schema
+from sherwood.tables.options import ReadOptions
+
+FIELDS = (
+    Categorical(name="smoker", categories=("smoker", "no"), missing=("",)),
+    Omitted(name="note"),
+    Numeric(name="age", minimum=0, maximum=99, missing=("",)),
+    Numeric(name="day", type="date", minimum=18_000, maximum=20_000, missing=("",)),
+)
+NAMES = [field.name for field in FIELDS]
+FULL, PARTIAL = Schema(FIELDS), Schema((FIELDS[0], *FIELDS[2:]))
+TEXTS = [
+    *NAMES, "", " ", "AGE", '"', '"tall', "5'11\"", 'a"b,c', "a\nb", "\r\n", "\n\n\n" * 150,
+    "x, smoker, note, age, day, y", "x;smoker;note;age;day;y", "a\tb\tc\td\te", "Total", "sep=;",
+    "```", "1 High St\nLeeds, UK", "\0", "é\u2028\x85", "x" * 140_000, "1e999", "-inf", "9" * 5_000,
+    "1,5", "٣", "0000-00-00", "9999-12-31 23:59:59-23:59", "2021-01-01[Mars/Olympus]", "[@M]",
+    "2021-01-01[@M]", "2021-01-01 24:61", "99:59:59", "-1 days +99:00:00", "P9T",
+]  # fmt: skip
+NUMBERS = [0, -1, 0.5, 1e9, -1e11, 1e15, -1e15, 1e300, -1e300]
+
+
+def ordinary(rng):
+    day = datetime.date(2020, 1, 1) + datetime.timedelta(rng.randrange(900))
+    return [rng.choice(["smoker", "no"]), rng.choice(["", "ok"]), rng.randrange(99), str(day)]
+
+
+def odd(rng, pool):
+    if rng.random() < 0.15:
+        return list(NAMES)
+    return [rng.choice(pool) if rng.random() < 0.6 else cell for cell in ordinary(rng)]
+
+
+def seen(source, schema, **options):
+    """Return the coded rows, and everything else that a release could show."""
+    with collected_warnings(quiet=True) as messages:
+        rows = read_private(source, schema=schema, options=ReadOptions(**options))
+    coded = np.nan_to_num([rows.values(column) for column in rows.schema.columns], nan=-1)
+    return list(map(tuple, coded.T)), (rows.schema, rows.taken_as_public, messages)
+
+
+def assert_neighbours(before, after, at):
+    assert after[1] == before[1]
+    assert before[0] in (after[0], after[0][:at] + after[0][at + 1 :])
+
+
+def cases(count, pool):
+    for seed in range(count):
+        rng = random.Random(seed)
+        rows = [ordinary(rng) for _ in range(rng.choice([1, 8, 60]))]
+        at = rng.choice([0, 0, 1, len(rows) // 2, len(rows)])
+        yield rows, [*rows[:at], odd(rng, pool), *rows[at:]], at
+
+
+LAYOUTS = {
+    "header, full schema": ([NAMES], FULL, None),
+    "header, partial schema": ([NAMES], PARTIAL, None),
+    "--header": ([NAMES], PARTIAL, True),
+    "title": ([["Visits"], NAMES], FULL, None),
+    "no header": ([], FULL, None),
+    "--no-header": ([], FULL, False),
+}
+
+
+def settles_itself(top, header, rows):
+    """With no header and no flag, a first line of names and no value is documented as doubtful."""
+    return top or header is False or not set(rows[0]) & {*NAMES[1:], "AGE"} or rows[0] == NAMES
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(("top", "schema", "header"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_record_in_a_text_file(tmp_path, top, schema, header, separator):
+    def read(rows):
+        with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=separator).writerows([*top, *rows])
+        known = schema if top else Schema(schema.fields, separator=separator)
+        return seen(tmp_path / "t.csv", known, header=header)
+
+    for rows, more, at in cases(25, TEXTS):
+        if settles_itself(top, header, more):
+            before = read(rows)
+            assert len(before[0]) == len(rows)
+            assert_neighbours(before, read(more), at)
+
+
+@pytest.mark.parametrize(("top", "schema", "header"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_record_in_a_workbook(tmp_path, capfd, top, schema, header):
+    def read(rows, note_at=None):
+        with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"in_memory": True}) as book:
+            sheet = book.add_worksheet()
+            styles = [book.add_format({"num_format": x}) for x in ("0", "[h]:mm", "yyyy-mm-dd")]
+            for at, row in enumerate([*top, *rows]):
+                for column, cell in enumerate(row):
+                    style = styles[max(column - 1, 0)] if cell in NUMBERS else None
+                    sheet.write(at, column, cell[:999] if isinstance(cell, str) else cell, style)
+            if note_at is not None:
+                sheet.write(len(top) + note_at, [4, 6, 2_500][len(rows) % 3], "see notes")
+        return seen(tmp_path / "t.xlsx", schema, header=header)
+
+    for rows, more, at in cases(15, TEXTS + 4 * NUMBERS):
+        valued = top or header is False or more[0][0] in FIELDS[0].categories
+        if settles_itself(top, header, more) and more[0] != NAMES:
+            before = read(rows)
+            assert len(before[0]) == len(rows)
+            assert_neighbours(before, read(more, at if valued else None), at)
+    assert not capfd.readouterr().err
+
+
+def extremes(bits):
+    return [2 ** (bits - 1) - 1, -(2 ** (bits - 1)) + 1, -719_163, 0, None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "usual"),
+    [
+        (pa.date32(), 19_000),
+        (pa.date64(), 19_000 * 86_400_000),
+        (pa.timestamp("ms"), 16 * 10**11),
+        (pa.timestamp("us"), 16 * 10**14),
+        (pa.timestamp("ns"), 16 * 10**17),
+        (pa.timestamp("us", "Asia/Tokyo"), 16 * 10**14),
+        (pa.timestamp("ns", "America/Lima"), 16 * 10**17),
+        (pa.duration("s"), 5),
+        (pa.time64("us"), 5),
+    ],
+    ids=str,
+)
+def test_a_record_in_parquet_or_arrow(tmp_path, kind, usual):
+    def read(rows, days):
+        smoker, note, age, _ = zip(*rows, strict=True)
+        raw = pa.array(days, pa.int32() if kind.bit_width == 32 else pa.int64()).view(kind)
+        undecodable = pa.array([str(x).encode() + b"\xff" * (x == "Total") for x in note])
+        table = pa.table([smoker, undecodable.view(pa.string()), list(map(str, age)), raw], NAMES)
+        table = table.append_column("list", pa.ListArray.from_arrays(range(len(raw) + 1), raw))
+        pq.write_table(table, tmp_path / "t.parquet")
+        return seen(tmp_path / "t.parquet", FULL), seen(table, FULL)
+
+    odd_days = extremes(kind.bit_width)
+    for (rows, more, at), day in zip(cases(5, [*TEXTS, *["Total"] * 20]), odd_days, strict=True):
+        days = [usual] * len(rows)
+        pairs = zip(read(rows, days), read(more, [*days[:at], day, *days[at:]]), strict=True)
+        for before, after in pairs:
+            assert_neighbours(before, after, at)
+
+
+def test_a_date_beyond_the_calendar_is_a_date_out_of_bounds():
+    days = pa.array([2**31 - 1, -719_163, 19_000], pa.int32()).view(pa.date32())
+    values = privately(pa.table({"day": days}), Schema(FIELDS[3:])).values
+    assert values[:, 0].tolist() == [20_000, 18_000, 19_000]
+
+
+@pytest.mark.parametrize(
+    "odd", [pd.Timestamp("2021-01-01", tz="UTC"), pd.Timestamp("2021-01-01"), "soon", pd.NaT]
+)
+def test_a_row_that_changes_a_zoned_dtype_changes_no_other_row_nor_the_zone(odd):
+    moments = list(pd.date_range("2021-03-01 23:30", periods=900, freq="h", tz="Europe/Paris"))
+    schema = Schema((Numeric(name="seen", type="datetime", minimum=0, maximum=2e9, missing=("",)),))
+    before, after = (
+        privately(pd.DataFrame({"seen": x}), schema) for x in (moments, [odd, *moments])
+    )
+    assert before.schema == after.schema
+    assert before.schema.columns[0].spelling.zone == "Europe/Paris"
+    np.testing.assert_equal(after.values[1:], before.values)
+
+
+HIV = Schema(
+    (
+        Categorical(name="sex", categories=("F", "M")),
+        Omitted(name="height"),
+        Categorical(name="hiv", categories=("pos", "neg")),
+    )
+)
+
+
+@pytest.mark.parametrize("between", [0, 1, 3_000])
+@pytest.mark.parametrize("schema", [HIV, None])
+def test_a_stray_quote_is_refused_with_its_line(tmp_path, between, schema):
+    text = 'sex,height,hiv\nM,1,neg\nF,"tall,neg\n' + "F,170,pos\n" * between + "M,5'11\",neg\n"
+    with pytest.raises(InputError, match=f"opens on line 3 .* line {between + 4}"):
+        read_private(saved(tmp_path, text), schema=schema, options=ReadOptions(header=True))
+
+
+@pytest.mark.parametrize("cell", ["a\nb", "a, b\nc, d", "1,2\n3,4,5\n6,7", "a\n" * 50, 'a"\n"b'])
+def test_an_honest_cell_with_line_breaks_is_one_row(tmp_path, cell):
+    frame = pd.DataFrame({"sex": ["F", "M"], "height": cell, "hiv": ["pos", "neg"]})
+    values = privately(saved(tmp_path, frame.to_csv(index=False)), HIV).values
+    assert values.tolist() == [[0, 0], [1, 1]]
+
+
+def test_an_address_in_a_table_of_two_columns_is_one_row(tmp_path):
+    path = saved(tmp_path, 'n,address\n1,"1 High St\nLeeds, UK"\n')
+    assert len(read_private(path, options=ReadOptions(header=True))) == 1
+
+
+def test_names_that_are_also_values_are_rows_and_never_a_header(tmp_path):
+    both = [Categorical(name=name, categories=(name, "no")) for name in ("smoker", "diabetic")]
+    text = "smoker,diabetic\n" + "no,no\n" * 30 + "smoker,diabetic\n" * 5
+    for header, rows in ((None, 6), (False, 6), (True, 5)):
+        coded, (*_, messages) = seen(saved(tmp_path, text), Schema(tuple(both)), header=header)
+        assert Counter(coded) == {(0, 0): rows, (1, 1): 30}
+        assert any("--header" in message for message in messages) == (header is None)
+    for first in ("Little Snoring,HIV,smoker\n", ""):
+        with pytest.raises(InputError, match="--header or --no-header"):
+            seen(saved(tmp_path, first + "Leeds,flu,no\n"), Schema((both[0],)))
+
+
+def test_the_width_of_a_sheet_with_no_header_and_no_schema_is_paid_for(tmp_path):
+    rows = [["F", "flu"], ["M", "cold"]] * 600
+    for more in ([], [["F", "flu", None, "see notes"]]):
+        frame = pd.DataFrame(more + rows)
+        frame.to_excel(tmp_path / "t.xlsx", header=False, index=False, engine="xlsxwriter")
+        assert privately(tmp_path / "t.xlsx", header=False).schema.names == ("column1", "column2")
