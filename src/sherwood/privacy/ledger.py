@@ -1,6 +1,8 @@
 """The one record of what a fit spends. It refuses a charge before it would overspend."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,6 +71,16 @@ class Ledger:
     def epsilon_left(self) -> float:
         """Roughly what `left` amounts to, for choosing sizes and wording advice."""
         return self.each.epsilon * (self.left if self.is_pure else math.sqrt(self.left))
+
+    @contextmanager
+    def holding(self, share: float) -> Iterator[None]:
+        """Keep a share out of reach of a step that spends all that is left."""
+        share = min(share, self.left)
+        self.left -= share
+        try:
+            yield
+        finally:
+            self.left += share
 
     def share_of(self, cost: Cost) -> float:
         return cost.at(self.order) / self.total

@@ -15,6 +15,8 @@ from sherwood.arrays import Floats, Ints
 from sherwood.errors import BudgetError
 from sherwood.privacy.costs import Exponential, Gaussian, Laplace, Pure
 
+PARTS = 1024
+"""The whole parts that a row's fraction is counted in, so that its noise is exact too."""
 _DRAWS_IN_CACHE = 1 << 13
 
 Mechanism: TypeAlias = Literal["laplace", "gaussian", "permute-and-flip", "exponential"]
@@ -33,6 +35,12 @@ class NoiseSource(ABC):
     def add(self, counts: Ints, cost: Gaussian | Laplace) -> Ints:
         """Add the noise that was paid for."""
         return (self.gaussian if isinstance(cost, Gaussian) else self.laplace)(counts, cost.scale)
+
+    def add_to_parts(self, parts: Ints, cost: Gaussian | Laplace) -> Floats:
+        """Like `add`, for sums that one row moves by up to PARTS. The result is in wholes."""
+        mechanism: Mechanism = "gaussian" if isinstance(cost, Gaussian) else "laplace"
+        noisy: Floats = self._draw(mechanism, parts, PARTS * cost.scale) / PARTS
+        return noisy if self.tap is None else self.tap(mechanism, parts / PARTS, cost.scale, noisy)
 
     def choose(self, scores: Floats, sensitivity: float, cost: Exponential | Pure) -> int:
         """Make the choice that was paid for, among scores that one row moves by `sensitivity`."""
