@@ -76,7 +76,7 @@ class _Binder:
         self._text, self._schema = text, schema
 
     def summary(self, tree: SummaryTree) -> Summary:
-        variable = tree.of and self._variable(tree.of, number=tree.statistic != "share")
+        variable = self._variable(tree.of, number=tree.statistic != "share") if tree.of else None
         self._require_distinct(tree.by)
         for name in tree.by:
             self._variable(name)

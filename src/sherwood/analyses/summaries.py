@@ -126,9 +126,11 @@ class _Sample:
             return squares, np.where(np.arange(self.size) == reference, squares, 0.0)
         scores = self.weights * deviations
         group_of, pair_of = self._visits
-        squares = np.bincount(group_of, np.bincount(pair_of, scores) ** 2, self.size)
+        by_person = np.bincount(group_of, np.bincount(pair_of, scores) ** 2, self.size).astype(
+            np.float64
+        )
         in_reference = np.bincount(self.people, scores * (self.groups == reference))
-        return squares.astype(np.float64), self.total(scores * in_reference[self.people])
+        return by_person, self.total(scores * in_reference[self.people])
 
     def of_means(self, deviations: Floats, reference: int) -> tuple[Floats, Floats]:
         """Return the variance of each group's mean, and its covariance with the reference's."""
@@ -158,7 +160,8 @@ def _table(
     weights = squares = counts.astype(np.float64)
     if rows.weighted:
         weights, squares = (
-            np.bincount(keys, rows.weights**power, size * kinds)[: size * kinds] for power in (1, 2)
+            np.bincount(keys, rows.weights**power, size * kinds)[: size * kinds].astype(np.float64)
+            for power in (1, 2)
         )
     entries = np.repeat(np.arange(size), kinds)
     sample = _Sample(size, entries, weights, None, rows.weighted, (counts, squares))
@@ -169,9 +172,9 @@ def _sizes(sample: _Sample, reference: int, *, as_shares: bool) -> _Found:
     sizes, total = sample.sizes, float(sample.sizes.sum())
     people = np.arange(len(sample.groups)) if sample.people is None else sample.people
     of_person = np.bincount(people, sample.weights)
-    units = np.count_nonzero(of_person)
+    units = int(np.count_nonzero(of_person))
     # Each person's part in the whole: their weight for a share, and equal for a count.
-    parts = ratio(of_person, total) if as_shares else ratio(of_person > 0, units)
+    parts = ratio(of_person, total) if as_shares else ratio(np.sign(of_person), units)
     squares, products = sample.squares(np.ones(len(people)), reference)
     mixed, alike = sample.total(sample.weights * parts[people]), parts @ parts
     variance = squares - 2 * sizes * mixed + sizes**2 * alike
