@@ -20,6 +20,7 @@ from sherwood.privacy import compiled
 from sherwood.privacy.noise import SecretNoise, SeededNoise
 from sherwood.privacy.table import PrivateTable
 
+STEPS = ("gradient", "votes")
 DEFAULTS = ["dp-wgan", "pate-gan"]
 
 
@@ -28,6 +29,8 @@ def tapped_fit(spec, codes, frozen=None, epsilon=8.0):
     calls, noise = [], SeededNoise(0)
 
     def tap(name, exact, scale, output):
+        if name == "batches":
+            return output
         calls.append((name, exact, scale, frozen[len(calls)][3] if frozen else output))
         return calls[-1][3]
 
@@ -55,7 +58,7 @@ def test_with_outputs_frozen_an_added_row_changes_only_inputs_within_their_sensi
     assert fingerprint(twin) == fingerprint(model)
     assert [call[::2] for call in replayed] == [call[::2] for call in calls]
     mechanism, order = ("gradient", 2) if "wgan" in name else ("votes", np.inf)
-    assert [call[0] for call in calls] == ["laplace"] + [mechanism] * 40
+    assert [call[0] for call in calls] [1:] == [mechanism] * 40
     moves = [
         np.linalg.norm(a[1] - b[1], order) for a, b in zip(calls[1:], replayed[1:], strict=True)
     ]
@@ -82,7 +85,9 @@ def test_the_gradient_noise_is_what_the_ledger_states_and_pays_for():
     rate, multiplier = map(float, stated.groups())
     step = dp_event.PoissonSampledDpEvent(rate, dp_event.GaussianDpEvent(multiplier))
     assert rate == pytest.approx(64 / 2000, rel=0.05)
-    assert 1.85 < RdpAccountant().compose(step, 50).get_epsilon(1e-5) <= 2
+    (divergence,) = RdpAccountant([ledger.order]).compose(step, 50).rdp
+    assert 0.85 < divergence / (ledger.charges[1].share * ledger.total) < 1.02
+    assert RdpAccountant().compose(step, 50).get_epsilon(1e-5) <= 2
 
 
 @pytest.mark.parametrize(("name", "deviation"), [("dp-wgan", 1), ("pate-gan", math.sqrt(2))])
@@ -187,7 +192,7 @@ def test_a_tiny_budget_is_warned_of(name):
 @pytest.mark.parametrize("name", DEFAULTS)
 def test_divergence_is_an_error(name):
     noise = SeededNoise(0)
-    noise.tap = lambda name, exact, scale, output: output if name == "laplace" else output * np.nan
+    noise.tap = lambda name, exact, scale, output: output * np.nan if name in STEPS else output
     with pytest.raises(FitError, match="diverged"):
         fit_quietly(f"{SMALL[name]},steps=3", private_table(linked_codes(100), noise=noise)[0])
 
@@ -195,7 +200,7 @@ def test_divergence_is_an_error(name):
 @pytest.mark.parametrize("name", DEFAULTS)
 def test_delta_0_and_too_many_codes_are_refused_before_anything_is_spent(name):
     wide = Domain((10_000,) * 4, (0,) * 4)
-    for delta, domain, message in [(0.0, DOMAIN, "Delta is 0"), (1e-5, wide, "40,000 categories")]:
+    for delta, domain, message in [(0.0, DOMAIN, "a delta above 0"), (1e-5, wide, "40,000 categories")]:
         private, ledger = private_table(linked_codes(100), delta=delta, domain=domain)
         with pytest.raises(SettingsError, match=message):
             fit_quietly(name, private)

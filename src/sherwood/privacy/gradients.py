@@ -62,6 +62,9 @@ class PrivateGradients:
         )
         codes = private._codes
         members = poisson_batches(private._noise, len(codes), plan.steps, self.rate)
+        if tap := private._noise.tap:
+            # A check needs the rate to price the steps again.
+            tap("batches", np.zeros(0), self.rate, None)
         tags = np.arange(len(codes), dtype=np.int32)
         batches = Batches(np.ascontiguousarray(codes), tags, members, self._batch)
         return run_steps(_sum_of(gradient), weights, batches, plan, private, learner, state)
