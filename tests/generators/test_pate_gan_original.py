@@ -88,9 +88,10 @@ def test_each_teacher_is_the_regression_on_its_latest_batch():
         assert weights.ravel() == pytest.approx([*oracle.coef_[0], *oracle.intercept_], abs=0.02)
 
 
+@pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize("one_hot", [False, True])
-def test_scaled_codes_round_back(one_hot):
-    codes, scaling = linked_codes(100), Scaling(DOMAIN, one_hot)
+def test_scaled_codes_round_back(one_hot, reverse):
+    codes, scaling = linked_codes(100), Scaling(DOMAIN, one_hot, reverse)
     assert (scaling.rounded(scaling.scaled(codes)) == codes).all()
 
 

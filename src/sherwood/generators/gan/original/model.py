@@ -16,13 +16,14 @@ _MOST_CELLS_AT_ONCE = 1 << 18
 class Scaling:
     """Each column as one number, which is rounded back, or as one-hot, where the largest wins."""
 
-    def __init__(self, domain: Domain, one_hot: bool) -> None:
-        self.one_hot = one_hot
+    def __init__(self, domain: Domain, one_hot: bool, reverse: bool = False) -> None:
+        self.one_hot, self._reverse = one_hot, reverse
         self.features = sum(domain.sizes) if one_hot else len(domain)
         self._starts = np.cumsum((0, *domain.sizes[:-1]))
         self._last = np.array(domain.sizes, np.float32) - 1
 
     def scaled(self, codes: Codes) -> Singles:
+        codes = self._ordered(codes)
         if not self.one_hot:
             return codes / np.maximum(self._last, 1)
         rows = np.zeros((*codes.shape[:-1], self.features), np.float32)
@@ -31,9 +32,12 @@ class Scaling:
 
     def rounded(self, rows: Singles) -> NDArray[Any]:
         if not self.one_hot:
-            return np.rint(rows * self._last)
+            return self._ordered(np.rint(rows * self._last))
         blocks = np.split(rows, self._starts[1:], axis=1)
-        return np.column_stack([block.argmax(axis=1) for block in blocks])
+        return self._ordered(np.column_stack([block.argmax(axis=1) for block in blocks]))
+
+    def _ordered(self, codes: NDArray[Any]) -> NDArray[Any]:
+        return self._last.astype(np.uint16) - codes if self._reverse else codes
 
 
 def inputs(rng: np.random.Generator, rows: int, width: int) -> Singles:
@@ -43,13 +47,12 @@ def inputs(rng: np.random.Generator, rows: int, width: int) -> Singles:
 class OriginalModel:
     def __init__(
         self,
-        domain: Domain,
         layers: Sequence[Singles],
-        one_hot: bool,
+        scaling: Scaling,
         rounds: int,
         epsilon_reached: float | None,
     ) -> None:
-        self._columns, self._layers, self._scaling = len(domain), layers, Scaling(domain, one_hot)
+        self._columns, self._layers, self._scaling = len(layers[0]), layers, scaling
         self.rounds = rounds
         self.epsilon_reached = epsilon_reached
         """What the accountant said at the end, which depends on the rows. None with no DP."""
@@ -66,7 +69,7 @@ class OriginalModel:
     def state(self) -> State:
         facts = {"rounds": self.rounds, "epsilon_reached": self.epsilon_reached}
         arrays = {str(depth): layer for depth, layer in enumerate(self._layers)}
-        return {"one_hot": self._scaling.one_hot, **facts}, arrays
+        return facts, arrays
 
     @classmethod
     def from_state(

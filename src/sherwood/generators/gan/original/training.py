@@ -30,6 +30,8 @@ class PateGanOriginal:
     bins: int = 10
     one_hot: bool = False
     """One number for each code, in place of one for each column."""
+    reverse: bool = False
+    """Scale each column from its last code to its first."""
     teachers: int = 10
     teacher_kind: Literal["regression", "network"] = "regression"
     shared_part: bool = False
@@ -97,7 +99,7 @@ class PateGanOriginal:
                 "belong to the epsilon that it reached, not the one that was asked for."
             )
         epsilon = reached if math.isfinite(budget.epsilon) else None
-        return OriginalModel(private.domain, game.generator.layers, self.one_hot, rounds, epsilon)
+        return OriginalModel(game.generator.layers, game.scaling, rounds, epsilon)
 
 
 class _Game:
@@ -105,8 +107,8 @@ class _Game:
         self, settings: PateGanOriginal, codes: Codes, domain: Domain, rng: np.random.Generator
     ) -> None:
         self._settings, self._rng, self._columns = settings, rng, len(domain)
-        self._scaling = Scaling(domain, settings.one_hot)
-        features, count = self._scaling.features, settings.teachers
+        self.scaling = Scaling(domain, settings.one_hot, settings.reverse)
+        features, count = self.scaling.features, settings.teachers
         if features > _MOST_FEATURES or len(codes) < count:
             raise SettingsError(
                 f"pate-gan-original takes at most {_MOST_FEATURES:,} numbers in a row, and needs a "
@@ -139,7 +141,7 @@ class _Game:
             picks = self._rng.integers(
                 self._parts.shape[1], size=(len(self._parts), len(generated))
             )
-            real = self._scaling.scaled(self._parts[self._part_of, picks])
+            real = self.scaling.scaled(self._parts[self._part_of, picks])
             rows = np.concatenate([real, np.broadcast_to(generated, real.shape)], axis=1)
             self._teachers.learn(rows, self._labels)
         votes = self._teachers.votes(made[lessons:].reshape(-1, made.shape[-1]))
