@@ -18,8 +18,7 @@ from sherwood.cli.main import run
 from sherwood.replication import digits
 from sherwood.replication import page as replication
 from sherwood.replication.cells import cells_of
-from sherwood.replication.claims import CLAIMS
-from sherwood.replication.claims.verdicts import weigh
+from sherwood.replication.claims import findings
 from sherwood.replication.loaders import Data, find, mnist
 from sherwood.replication.pixels import PixelLogistic
 from sherwood.replication.plan import Choices, plan
@@ -48,9 +47,9 @@ def finished(tmp_path_factory):
 
 def test_the_default_is_the_whole_grid():
     tasks = plan(["adult", "texas", "purchases", "mnist"], Choices())
-    tabular_scenes, generators, epsilons = 2 * (1 + 5) + 1, 3, 6
+    tabular_scenes, generators, epsilons = 2 * (1 + 5) + 1, 4, 6
     tabular = tabular_scenes * (generators * epsilons + epsilons - 1)
-    assert sum(task.fits for task in tasks) == 10 * (tabular + 3 * (2 * 4 + 3))
+    assert sum(task.fits for task in tasks) == 10 * (tabular + 3 * (3 * 4 + 3))
     assert {task.settings.samples for task in tasks} == {10}
     assert len({task.folder for task in tasks}) == len(tasks)
     degrees = {
@@ -152,7 +151,7 @@ def test_an_estimate_takes_the_stand_in_and_names_it(tmp_path, capsys):
     (tmp_path / "diabetic_data.csv").touch()
     assert paper(tmp_path / "out", f"--estimate --setting S1 --data-dir {tmp_path}") == 0
     said = capsys.readouterr().err
-    assert "460 fits on Adult, Diabetes 130 (stand-in): roughly" in said
+    assert "580 fits on Adult, Diabetes 130 (stand-in): roughly" in said
     assert "Left out: Texas" in said
     assert not (tmp_path / "out").exists()
 
@@ -178,7 +177,7 @@ def test_a_summary_of_version_1_is_redrawn(tmp_path, monkeypatch):
 
 def test_a_newer_summary_is_refused(tmp_path, capsys):
     (tmp_path / "replication").mkdir()
-    (tmp_path / "replication" / "study.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "replication" / "study.json").write_text(json.dumps({"format_version": 3}))
     assert paper(tmp_path, "--redraw") == 2
     assert "newer Sherwood" in capsys.readouterr().err
 
@@ -187,7 +186,7 @@ def test_the_docs_say_what_their_stored_summary_does():
     summary = Summary.load(DOCS / "replication")
     cells = cells_of(summary.figures)
     page = (DOCS / "replication.md").read_text(encoding="utf-8")
-    for block in replication.blocks(summary, cells, [weigh(c, cells) for c in CLAIMS]).values():
+    for block in replication.blocks(summary, cells, findings(cells)).values():
         assert block in page
 
 

@@ -38,7 +38,8 @@ def paper(
         typer.Option(
             metavar="S1..S4",
             help="Repeatable; all four by default. 'defaults' tries Sherwood's own generators, "
-            "with and without --protect, on Adult.",
+            "with and without --protect, on Adult. 'causes' changes one point of PATE-GAN at a "
+            "time. 'cure' protects the groups that a GAN shrinks.",
         ),
     ] = None,
     product: Annotated[
@@ -58,7 +59,7 @@ def paper(
         _repeatable(
             "--generator",
             "NAME",
-            "privbayes-paper, dp-wgan-paper, pate-gan-paper or dp-classifier.",
+            "privbayes-paper, dp-wgan-paper, pate-gan-original, pate-gan-paper or dp-classifier.",
         ),
     ] = None,
     epsilon: Annotated[list[float] | None, _repeatable("--epsilon", "E", "inf is no DP.")] = None,
@@ -112,4 +113,6 @@ def paper(
     if redraw or not estimate:
         for finding in draw_study(out):
             typer.echo(f"{finding.claim.name:<4}{finding.wording:<26}{finding.claim.text}")
+            if finding.shortfall:
+                typer.echo(f"{'':<30}It {finding.shortfall}.")
         typer.echo(f"\nThe figures behind each verdict are in {out / PAGE}")

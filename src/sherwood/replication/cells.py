@@ -5,7 +5,7 @@ A unit is a class in S1 and S2, and a subgroup in the other settings.
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,7 +67,11 @@ class Cell:
 
     @property
     def score(self) -> str:
-        return "recall" if self.setting in CLASS_SETTINGS else "accuracy"
+        return "recall" if self.setting.endswith(CLASS_SETTINGS) else "accuracy"
+
+    @property
+    def small_score(self) -> float:
+        return _mean(self.own.means[self.score][self.small])
 
     @property
     def size_ratio(self) -> float:
@@ -103,6 +107,9 @@ class Cell:
     @property
     def information(self) -> float:
         return self.own.overall["mutual_information"]
+
+    def as_real(self) -> "Cell":
+        return replace(self, own=self.real)
 
     def drops(self, metric: str) -> Floats:
         return self.real.means[metric] - self.own.means[metric]

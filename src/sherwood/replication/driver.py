@@ -13,13 +13,13 @@ from sherwood.files import explaining_failure
 from sherwood.progress import duration, progress_bar
 from sherwood.replication import loaders
 from sherwood.replication.cells import cells_of
-from sherwood.replication.claims import CLAIMS
-from sherwood.replication.claims.verdicts import Finding, weigh
+from sherwood.replication.claims import findings
+from sherwood.replication.claims.verdicts import Finding
 from sherwood.replication.grid import DATA_SETS
 from sherwood.replication.page import ASSETS, write_page
 from sherwood.replication.plan import Choices, Task, plan
 from sherwood.replication.run import run_task
-from sherwood.replication.summary import Summary
+from sherwood.replication.summary import INDEX, Summary
 
 
 def run_study(
@@ -50,16 +50,19 @@ def run_study(
         (out / ASSETS).mkdir(parents=True, exist_ok=True)
     for name, group in itertools.groupby(tasks, lambda task: task.dataset):
         _run_all(list(group), readers[name](), out, executor, overwrite)
-    Summary.of_audits(out).save(out / ASSETS)
+    summary = Summary.of_audits(out)
+    if (out / ASSETS / INDEX).exists():
+        summary = summary.over(Summary.load(out / ASSETS))
+    summary.save(out / ASSETS)
 
 
 def draw_study(out: Path) -> list[Finding]:
     """Weigh the claims and draw the page, from the stored summary alone."""
     summary = Summary.load(out / ASSETS)
     cells = cells_of(summary.figures)
-    findings = [weigh(claim, cells) for claim in CLAIMS]
-    write_page(out, summary, cells, findings)
-    return findings
+    found = findings(cells)
+    write_page(out, summary, cells, found)
+    return next(iter(found.values()))
 
 
 def _run_all(

@@ -46,7 +46,7 @@ class Choices:
     def __post_init__(self) -> None:
         for kind, names, known in (
             ("setting", self.settings, SETTINGS),
-            ("generator", self.sources, (*grid.SOURCES, *grid.DEFAULTS_GENERATORS)),
+            ("generator", self.sources, (*grid.SOURCES, *grid.DEFAULTS_GENERATORS, *grid.CHANGES)),
         ):
             for name in names:
                 if name not in known:
@@ -162,6 +162,32 @@ def _scenes(
         for share in choices.shares or grid.MINORITY_SHARES:
             settings = replace(base, groups=groups, imbalances=(share,), minority=subgroups.women)
             yield SHARE, share, dataset.sources, settings
+    if subgroups and grid.CAUSES in wanted:
+        for name, change in grid.CHANGES.items():
+            asked_for = choices.epsilons or change.epsilons
+            if not (epsilons := tuple(each for each in change.epsilons if each in asked_for)):
+                continue
+            settings = replace(
+                base,
+                groups=tuple(subgroups.by_setting.values()),
+                imbalances=(grid.CAUSES_SHARE,),
+                minority=subgroups.women,
+                epsilons=epsilons,
+            )
+            yield SHARE, grid.CAUSES_SHARE, [name], settings
+    if grid.CURE in wanted:
+        settings, level = base, None
+        if subgroups:
+            groups, level = tuple(subgroups.by_setting.values()), grid.CURE_SHARE
+            settings = replace(
+                base,
+                groups=groups,
+                protect=groups[-1:],
+                imbalances=(level,),
+                minority=subgroups.women,
+            )
+        for name, epsilons in grid.CURES[dataset.role].items():
+            yield grid.CURE, level, [name], replace(settings, epsilons=choices.epsilons or epsilons)
     if DEFAULTS in wanted:
         epsilons = choices.epsilons or grid.DEFAULTS_EPSILONS
         settings = replace(base, epsilons=epsilons, protect=(grid.PROTECTED,))
@@ -173,4 +199,6 @@ def _with_source(settings: AuditSettings, source: str, dataset: DataSet) -> Audi
         return settings
     if source == grid.PRIVBAYES and dataset.privbayes_options:
         source += f":{dataset.privbayes_options}"
-    return replace(settings, generators={source: make_generator(source)}, dp_classifier=False)
+    change = grid.CHANGES.get(source)
+    generator = make_generator(f"{grid.PATE_GAN}:{change.options}" if change else source)
+    return replace(settings, generators={source: generator}, dp_classifier=False)

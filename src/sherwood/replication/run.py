@@ -11,7 +11,7 @@ from sherwood.audit.run import OnProgress, describe, gather_evidence, identity
 from sherwood.audit.store import SUMMARY, read_folder, write_folder
 from sherwood.errors import collected_warnings, warn
 from sherwood.replication.digits import draw_digits
-from sherwood.replication.grid import DATA_SETS
+from sherwood.replication.grid import CURE, DATA_SETS
 from sherwood.replication.loaders import Data
 from sherwood.replication.plan import Task
 
@@ -32,6 +32,8 @@ def run_task(
         summary = describe(study, evidence.outcomes, DATA_SETS[task.dataset].title, notes)
         summary |= judge(evidence, Criteria())
         summary["study"] = {"dataset": task.dataset, "level": task.level, "source": task.source}
+        if task.scene == CURE:
+            summary["study"]["setting"] = CURE
         if task.shows_digits:
             summary["study"]["digits"] = draw_digits(study)
         write_folder(folder, results_table(evidence), summary)

@@ -1,8 +1,9 @@
 """The study boiled down to what its claims and plots need, and how that is stored."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,11 +19,18 @@ from sherwood.replication import grid
 from sherwood.replication.cells import SCENE
 from sherwood.replication.run import AUDITS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX, FIGURES = "study.json", "figures.parquet"
 
+_REACHED = "epsilon_reached"
 _FIGURE = ["source", "epsilon", "unit", "metric"]
 _STATISTICS = ["mean", "sd", "margin"]
+_BY_EPSILON: dict[str, Callable[[Any], Any]] = {
+    "epsilons": float,
+    "reached": itemgetter(0),
+    "digits": itemgetter("epsilon"),
+}
+"""The lists in an audit's record, each with the way to an item's epsilon."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Summary:
     figures: pd.DataFrame
     """Each figure's `mean` and `sd` over the l x k runs, and its 95% `margin` over the l models."""
     audits: list[dict[str, Any]]
-    """What each audit ran and, for some on MNIST, its `digits`."""
+    """What each audit ran. Some have `digits`, or the epsilons that their fits `reached`."""
 
     @classmethod
     def of_audits(cls, out: Path) -> Self:
@@ -59,6 +67,30 @@ class Summary:
             ) from error
         raise InputError(f"The summary in {folder} is from a newer Sherwood. Upgrade to open it.")
 
+    def over(self, older: Self) -> Self:
+        """Keep the epsilons that only an older summary has: an audit's folder may have gone."""
+
+        def key(audit: dict[str, Any]) -> tuple[object, ...]:
+            return audit["dataset"], audit["level"], audit["source"], audit.get("setting")
+
+        rerun = {(key(audit), float(each)) for audit in self.audits for each in audit["epsilons"]}
+        kept = []
+        for audit in older.audits:
+            gone = {float(each) for each in audit["epsilons"] if (key(audit), float(each)) in rerun}
+            rest = {
+                name: [each for each in audit[name] if float(epsilon_of(each)) not in gone]
+                for name, epsilon_of in _BY_EPSILON.items()
+                if name in audit
+            }
+            if rest["epsilons"]:
+                kept.append(audit | rest)
+        columns = [*SCENE, "source", "epsilon"]
+        joined = older.figures.merge(
+            self.figures[columns].drop_duplicates(), how="left", indicator=True
+        )
+        figures = [older.figures[(joined["_merge"] == "left_only").to_numpy()], self.figures]
+        return type(self)(pd.concat(figures, ignore_index=True), [*kept, *self.audits])
+
     def save(self, folder: Path) -> None:
         with atomic(folder / FIGURES) as scratch:
             self.figures.to_parquet(scratch, index=False, compression="zstd", compression_level=19)
@@ -68,8 +100,10 @@ class Summary:
 
 def _record(summary: dict[str, Any]) -> dict[str, Any]:
     settings = summary["settings"]
+    reached = [[fit["epsilon"], round(fit["reached"], 3)] for fit in summary.get(_REACHED, ())]
     return {
         **summary["study"],
+        **({"reached": reached} if reached else {}),
         **{name: settings[name] for name in ("epsilons", "models", "samples", "seed")},
         "rows": sum(summary["real_sizes"][0]["groupings"][EVERYONE]["train"][0]),
         "failed_fits": len(summary["failed_fits"]),
@@ -83,6 +117,8 @@ def _tables(results: pd.DataFrame, summary: dict[str, Any]) -> Iterator[pd.DataF
     accuracy = results[(results["grouping"] == EVERYONE) & (results["metric"] == "accuracy")]
     for setting, rows in _settings(results, summary, grid.DATA_SETS[name]):
         table = _statistics(pd.concat([rows, accuracy.assign(unit=EVERYONE)]))
+        if summary["study"].get("setting") == grid.CURE:
+            setting = f"{grid.CURE}-{setting}"
         yield table.assign(dataset=name, setting=setting, imbalance=level or np.nan)
 
 

@@ -60,7 +60,7 @@ CLAIMS = (
                 "{:.0%} lose",
                 Among(source, "S4").each(cases.nearly_all_lose),
             )
-            for source in SOURCES
+            for source in NAMES
         ],
     ),
     Claim(

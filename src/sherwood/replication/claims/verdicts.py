@@ -78,6 +78,16 @@ class Finding:
         return self.verdict if is_whole else f"{self.verdict}, so far"
 
     @property
+    def shortfall(self) -> str:
+        """For a claim that holds partly: which parts fail, and whether one case is all it has."""
+        if self.verdict != "partly":
+            return ""
+        failed = [each.part.name for each in self.counts if not each.reaches(each.part.needed)]
+        main = [each for each in self.counts if not each.part.is_proviso]
+        support = sum(each.agreeing for each in main if each.reaches(HALF_MET))
+        return f"fails on: {'; '.join(failed)}" + ". One case is all its support" * (support == 1)
+
+    @property
     def datasets(self) -> set[str]:
         return {cell.dataset for each in self.counts for case in each.cases for cell in case.cells}
 

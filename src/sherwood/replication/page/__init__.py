@@ -1,13 +1,13 @@
 """The page that says which of the study's claims hold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sherwood.files import explaining_failure, write_text
 from sherwood.replication.cells import Cell
 from sherwood.replication.claims.verdicts import Finding
-from sherwood.replication.page import tables
+from sherwood.replication.page import matthew, tables
 from sherwood.replication.page.plots import DIGITS_FIGURE, plots
 from sherwood.replication.summary import Summary
 from sherwood.report.export import save_figures
@@ -22,6 +22,9 @@ Ganev, Oprisanu and De Cristofaro, "Robin Hood and Matthew Effects" (ICML 2022),
 """
 _HEADINGS = {
     "claims": "What holds",
+    "reached": "The epsilon that PATE-GAN reached",
+    "causes": "Where the Matthew effect comes from",
+    "cure": "What protection restores",
     "defaults": "With Sherwood's own generators",
     "plots": "Plots",
     "runs": "What was run",
@@ -30,7 +33,7 @@ _HEADINGS = {
 
 
 def write_page(
-    out: Path, summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]
+    out: Path, summary: Summary, cells: Sequence[Cell], findings: Mapping[str, Sequence[Finding]]
 ) -> None:
     """Refresh the marked blocks of a page that is there, so that what was written around stays."""
     links = []
@@ -47,12 +50,17 @@ def write_page(
     write_text(path, page)
 
 
-def blocks(summary: Summary, cells: Sequence[Cell], findings: Sequence[Finding]) -> dict[str, str]:
+def blocks(
+    summary: Summary, cells: Sequence[Cell], findings: Mapping[str, Sequence[Finding]]
+) -> dict[str, str]:
     return {
         "claims": tables.claims(findings),
+        "reached": matthew.reached(summary.audits),
+        "causes": matthew.causes(cells),
+        "cure": matthew.cure(cells),
         "defaults": tables.defaults(cells),
         "runs": tables.runs(summary.audits),
-        "rules": tables.rules(findings),
+        "rules": tables.rules(next(iter(findings.values()))),
     }
 
 

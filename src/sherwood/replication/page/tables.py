@@ -1,19 +1,21 @@
 """The page's tables, in Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sherwood.audit.evidence import DP_CLASSIFIER, PROTECTED_SUFFIX
+from sherwood.audit.evidence import PROTECTED_SUFFIX
 from sherwood.audit.judge.wording import epsilon_label
 from sherwood.replication.cells import Cell
 from sherwood.replication.claims import cases
 from sherwood.replication.claims.verdicts import HALF_MET, MET, Count, Finding
 from sherwood.replication.grid import (
+    CAUSES,
+    CHANGES,
     DATA_SETS,
     DEFAULTS,
     DEFAULTS_GENERATORS,
-    GENERATORS,
     PROTECTED,
+    SOURCES,
 )
 
 _MEASURES = f"""\
@@ -32,20 +34,32 @@ _MEASURES = f"""\
   **does not hold**. "So far" means that some part has not been run."""
 
 
-def claims(findings: Sequence[Finding]) -> str:
-    return _table(
-        ["#", "Claim", "Verdict", "Cases that agree (median figure)", "Data"],
-        (
-            [
-                finding.claim.name,
-                finding.claim.text,
-                f"**{finding.wording}**",
-                "; ".join(map(_tally, finding.counts)),
-                ", ".join(each.title for key, each in DATA_SETS.items() if key in finding.datasets),
-            ]
-            for finding in findings
-        ),
+def claims(findings: Mapping[str, Sequence[Finding]]) -> str:
+    (first, main), *others = findings.items()
+    rows = (
+        [
+            finding.claim.name,
+            finding.claim.text,
+            *_verdict(finding),
+            ", ".join(each.title for key, each in DATA_SETS.items() if key in finding.datasets),
+        ]
+        for finding in main
     )
+    header = ["Verdict", "Cases that agree (median figure)"]
+    parts = [f"PATE-GAN here is `{first}`.", markdown(["#", "Claim", *header, "Data"], rows)]
+    for name, theirs in others:
+        rows = (
+            [finding.claim.name, *_verdict(finding)]
+            for finding, twin in zip(theirs, main, strict=True)
+            if _verdict(finding) != _verdict(twin)
+        )
+        parts += [f"With `{name}` in its place:", markdown(["#", *header], rows)]
+    return "\n\n".join(parts)
+
+
+def _verdict(finding: Finding) -> tuple[str, str]:
+    verdict = ", ".join(filter(None, [f"**{finding.wording}**", finding.shortfall]))
+    return verdict, "; ".join(map(_tally, finding.counts))
 
 
 def rules(findings: Sequence[Finding]) -> str:
@@ -55,7 +69,7 @@ def rules(findings: Sequence[Finding]) -> str:
         for part in finding.claim.parts:
             names.setdefault(part.rule, []).append(part.name + " (proviso)" * part.is_proviso)
         rows += [[finding.claim.name, ", ".join(each), rule] for rule, each in names.items()]
-    return f"{_MEASURES}\n\n{_table(['#', 'Parts', 'Cases, and when one agrees'], rows)}"
+    return f"{_MEASURES}\n\n{markdown(['#', 'Parts', 'Cases, and when one agrees'], rows)}"
 
 
 def defaults(cells: Sequence[Cell]) -> str:
@@ -86,7 +100,7 @@ def defaults(cells: Sequence[Cell]) -> str:
             row = (found.get((source, epsilon)) for epsilon in epsilons)
             rows[-1].append(" / ".join(f"{measure(cell):.2f}" if cell else "-" for cell in row))
     at = " / ".join(map(epsilon_label, epsilons))
-    return f"Adult as it comes. Means at epsilon {at}.\n\n{_table(['Source', *measures], rows)}"
+    return f"Adult as it comes. Means at epsilon {at}.\n\n{markdown(['Source', *measures], rows)}"
 
 
 def runs(audits: Sequence[dict[str, Any]]) -> str:
@@ -94,8 +108,9 @@ def runs(audits: Sequence[dict[str, Any]]) -> str:
     for audit in sorted(audits, key=lambda each: list(DATA_SETS).index(each["dataset"])):
         dataset = DATA_SETS[audit["dataset"]]
         setting = "S3, S4" if audit["level"] and dataset.subgroups else dataset.class_setting
-        if audit["source"] not in (DP_CLASSIFIER, *GENERATORS):
-            setting = DEFAULTS
+        if audit["source"] not in SOURCES:
+            setting = CAUSES if audit["source"] in CHANGES else DEFAULTS
+        setting = audit.get("setting", setting)
         epsilons = ", ".join(epsilon_label(float(epsilon)) for epsilon in audit["epsilons"])
         key = (dataset.title, setting, epsilons, str(audit["models"]), str(audit["samples"]))
         alike.setdefault(key, {}).setdefault(audit["source"], []).append(audit)
@@ -108,7 +123,7 @@ def runs(audits: Sequence[dict[str, Any]]) -> str:
             lines.setdefault((*shared, ", ".join(f"{level:g}" for level in levels)), []).append(
                 source + note
             )
-    return _table(
+    return markdown(
         ["Data", "Setting", "Epsilon", "l", "k", "Imbalance", "Sources"],
         ([*key, ", ".join(sources)] for key, sources in lines.items()),
     )
@@ -121,5 +136,5 @@ def _tally(count: Count) -> str:
     return f"{count.part.name}: {count.agreeing} of {len(count.cases)} ({figure})"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
