@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from numbers import Integral
 
 _MOST_NAMES_LISTED = 20
-_collector: ContextVar[tuple[list[str], bool] | None] = ContextVar("collector", default=None)
+_collectors: ContextVar[tuple[tuple[list[str], bool], ...]] = ContextVar("collectors", default=())
 
 
 class SherwoodError(Exception):
@@ -36,22 +36,25 @@ class SherwoodWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    messages, quiet = _collector.get() or ([], False)
-    if message not in messages:
+    """Tell each collector, innermost first, and then the user, unless one is quiet or has it."""
+    for messages, quiet in reversed(_collectors.get()):
+        if message in messages:
+            return
         messages.append(message)
-        if not quiet:
-            warnings.warn(message, SherwoodWarning, stacklevel=2)
+        if quiet:
+            return
+    warnings.warn(message, SherwoodWarning, stacklevel=2)
 
 
 @contextmanager
 def collected_warnings(*, quiet: bool = False) -> Iterator[list[str]]:
     """Keep this thread's warnings, each once, for a report or a statement."""
     messages: list[str] = []
-    token = _collector.set((messages, quiet))
+    token = _collectors.set((*_collectors.get(), (messages, quiet)))
     try:
         yield messages
     finally:
-        _collector.reset(token)
+        _collectors.reset(token)
 
 
 def listed(names: Iterable[object]) -> str:

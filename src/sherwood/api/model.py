@@ -1,5 +1,6 @@
 """`sherwood.Model` and `sherwood.load`."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,14 @@ import pandas as pd
 from sherwood.api.arguments import several
 from sherwood.arrays import Values
 from sherwood.errors import SettingsError, require_whole_number
-from sherwood.files import PathLike, atomic, check_outputs
+from sherwood.files import PathLike, beside, check_outputs, write_text
 from sherwood.intake import check_output_format, to_frame, write_values
 from sherwood.limits import MOST_CELLS
 from sherwood.progress import progress_bar
 from sherwood.schema.schema import Schema
 from sherwood.synthesis import model_file
 from sherwood.synthesis.sampling import chunks
+from sherwood.synthesis.statement import with_checksums
 
 _MOST_ROWS_WRITTEN = 10**12
 
@@ -74,12 +76,11 @@ class Model:
         seed: int | None = None,
         progress: bool = False,
     ) -> None:
-        """Stream a sample to a CSV, Parquet or Excel file, with the statement beside it."""
+        """Stream a sample to a file, with the statement beside it."""
         rows = self._row_count(rows)
         check_sample_path(path, rows, self._inputs)
         sampled = self._chunks(rows, where, seed)
-        with atomic(statement_path(path)) as scratch, progress_bar("Writing", show=progress) as bar:
-            scratch.write_text(self.statement, encoding="utf-8")
+        with progress_bar("Writing", show=progress) as bar:
 
             def counted() -> Iterator[Values]:
                 done = 0
@@ -89,6 +90,11 @@ class Model:
                     done += len(chunk)
 
             write_values(path, self.schema, counted())
+        with Path(path).open("rb") as written:
+            checksum = hashlib.file_digest(written, "sha256").hexdigest()
+        write_text(
+            statement_path(path), with_checksums(self.statement, {Path(path).name: checksum})
+        )
 
     def save(self, path: PathLike) -> None:
         check_outputs([path], self._inputs)
@@ -122,7 +128,7 @@ def load(path: PathLike) -> Model:
 
 
 def statement_path(path: PathLike) -> Path:
-    return Path(f"{path}.privacy.txt")
+    return beside(path, f"{Path(path).suffix}.privacy.txt")
 
 
 def check_rows(rows: int | None) -> None:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from sherwood.cli.schema import schema
 from sherwood.errors import SherwoodError
 from sherwood.version import __version__
 
-_BAD_INPUT = 2
+_BAD_INPUT, _CRASHED = 2, 3
 
 app = typer.Typer(
     add_completion=False,
@@ -53,10 +54,30 @@ def run(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
-            app(args=arguments, prog_name="sherwood")
+            _command().main(args=arguments, prog_name="sherwood")
         except SherwoodError as error:
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(_BAD_INPUT)
+        except SystemExit as stop:
+            # Typer exits 1 on these, and 1 is kept for a rule that fired.
+            if stop.code == 1 and isinstance(stop.__context__, typer.Abort | OSError):
+                sys.exit(_CRASHED)
+            raise
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
+        except BaseException:  # A library's panic is no Exception.
+            traceback.print_exc()
+            print("Error: this is a fault in Sherwood. Please report it.", file=sys.stderr)
+            sys.exit(_CRASHED)
+
+
+def _command() -> Any:
+    command: Any = typer.main.get_command(app)
+    for own in (command, *command.commands.values()):
+        for option in own.get_params(typer.Context(own, **app.info.context_settings or {})):
+            if getattr(option, "is_flag", False):
+                option.metavar = " "
+    return command
 
 
 def main() -> None:

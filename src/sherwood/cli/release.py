@@ -1,5 +1,8 @@
 """`sherwood synth` and `sherwood sample`."""
 
+import secrets
+import shlex
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +11,8 @@ import typer
 import sherwood
 from sherwood.cli import options
 from sherwood.cli.reading import with_read_options
-from sherwood.errors import SettingsError
-from sherwood.files import check_outputs
+from sherwood.errors import SettingsError, SherwoodError
+from sherwood.files import beside, check_outputs
 from sherwood.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -72,7 +75,7 @@ def synth(
     reading: ReadOptions,
 ) -> None:
     """Make a synthetic table that is safe to publish, with a privacy statement beside it."""
-    from sherwood.api.model import check_sample_path
+    from sherwood.api.model import check_sample_path, statement_path
 
     kept = [path for path in (save_model, ledger) if path is not None]
     check_outputs(kept, (data, schema))
@@ -97,12 +100,33 @@ def synth(
         ledger_cap=ledger_cap,
         reading=reading,
     )
-    # The model goes first: if the rows then cannot be written, the budget has still bought it.
-    if save_model is not None:
-        model.save(save_model)
-    model.write(output, rows, progress=True)
-    typer.echo(model.statement)
+    saved = None
+    try:
+        if save_model is not None:
+            model.save(save_model)
+            saved = save_model
+        model.write(output, rows, progress=True)
+    except BaseException:
+        saved = saved or _rescue(model, output)
+        typer.echo(
+            f"The fit is paid for, so it is kept in {saved}. Draw its rows at no further cost: "
+            f"sherwood sample {shlex.quote(str(saved))} -o FILE",
+            err=True,
+        )
+        raise
+    typer.echo(statement_path(output).read_text(encoding="utf-8"))
     _say_written(model, output, rows)
+
+
+def _rescue(model: "Model", output: Path) -> Path:
+    """Save under a new name beside the output or, if that is what failed, in a scratch folder."""
+    path = beside(output, f".{secrets.token_hex(3)}.model")
+    try:
+        model.save(path)
+    except SherwoodError:
+        path = Path(tempfile.mkdtemp(prefix="sherwood-")) / path.name
+        model.save(path)
+    return path
 
 
 def sample(

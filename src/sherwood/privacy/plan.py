@@ -19,6 +19,9 @@ GROUPS = 0.25
 CLASSES = 0.05
 """This and GROUPS are parts of what the steps above leave."""
 
+WEIGHTS = 0.2
+"""Of what the generator would get, kept back to sum the survey weights."""
+
 ROWS_PER_PERSON = 0.05
 """Of epsilon, paid for each person before the ledger opens on the rest."""
 DETAILS_POOL = 0.05
@@ -61,6 +64,10 @@ class Plan:
     @property
     def classes(self) -> float:
         return self._counts(CLASSES * self._rest)
+
+    @property
+    def weights(self) -> float:
+        return WEIGHTS * self.ledger.left
 
     @property
     def _discovery(self) -> float:

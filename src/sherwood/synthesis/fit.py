@@ -6,30 +6,29 @@ A release gives it secret noise, and an audit seeded noise. Nothing else differs
 from collections.abc import Callable
 from dataclasses import replace
 
-from sherwood import analyses
-from sherwood.encoding.codec import Codec
-from sherwood.errors import warn
+from sherwood.errors import collected_warnings
 from sherwood.generators.base import FitContext, Generator
-from sherwood.generators.protection.protect import Protected, check_size
+from sherwood.generators.protection.protect import Protected
 from sherwood.generators.registry import make_generator
 from sherwood.intake import PrivateRows, completed
+from sherwood.models.counts import estimated_rows
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.people import choose_rows_per_person, kept_rows
 from sherwood.privacy.plan import Plan
 from sherwood.privacy.scores import ScoreCache
+from sherwood.privacy.sums import PrivateSums
 from sherwood.privacy.table import PrivateTable
 from sherwood.schema.columns import Undeclared
-from sherwood.schema.schema import Schema
-from sherwood.synthesis.fitness import swamping_warning
-from sherwood.synthesis.focus import focus_of
+from sherwood.synthesis.fitness import warn_of_noise
+from sherwood.synthesis.focus import equal_bins, focus_of
 from sherwood.synthesis.gaps import needless_gaps
 from sherwood.synthesis.model_file import Released
+from sherwood.synthesis.refusals import check_before_spending, still_possible
 from sherwood.synthesis.settings import FitSettings
 from sherwood.synthesis.statement import write_statement
-
-_DOUBT = 4.5
-"""Deviations of its noise that a count passes less than once in a thousand times."""
+from sherwood.synthesis.weights.column import for_reading, with_real_weights
+from sherwood.synthesis.weights.measuring import with_weighting
 
 
 def fit(
@@ -44,52 +43,55 @@ def fit(
     """Spend a fresh ledger. An audit may share one `cache` between its fits of one table."""
     generator = make_generator(settings.generator)
     given, public = table.schema, table.taken_as_public
-    _check_before_spending(given, settings, generator)
-    undeclared = sum(isinstance(field, Undeclared) for field in given.fields)
-    width = undeclared + len(given.columns)
-    pure = _as_published(generator) and not undeclared
-    table = _opening(table, settings, ledger, noise, width, pure)
-    schema, values = completed(table, ledger, noise)
-    schema = replace(schema, read_from_rows=False)
+    check_before_spending(given, settings, generator)
+    with collected_warnings() as cautions:
+        undeclared = sum(isinstance(field, Undeclared) for field in given.fields)
+        width = undeclared + len(given.columns)
+        pure = _as_published(generator) and not undeclared
+        table = _opening(table, settings, ledger, noise, width, pure)
+        if settings.weight is not None:
+            table = replace(table, schema=for_reading(table.schema, settings.weight))
+        schema, values = completed(table, ledger, noise)
+        del table
+        settings = still_possible(settings, schema)
+        if settings.weight is not None:
+            schema, values = with_real_weights(given, schema, values, settings.weight)
+        schema = replace(schema, read_from_rows=False)
+        sums = None if settings.weight is None else PrivateSums(values, ledger, noise)
 
-    codec = _equal_bins(schema, settings, generator)
-    codes = codec.encode(values)
-    # The values take four times the memory of their codes.
-    del table, values
-    # Exact scores carry over only between fits whose codes are the same.
-    scores = None
-    if cache is not None and not (undeclared or settings.person):
-        scores = cache.setdefault((generator.bins, settings.must_declare), {})
-    plan = Plan(ledger, undeclared / width)
-    private = PrivateTable(codes, codec.domain, ledger, noise, scores, plan)
-    rows = private.noisy_rows()
-    context = FitContext(focus=focus_of(codec, settings), progress=progress)
-    model = Protected(generator).fit(private, context)
+        codec = equal_bins(schema, settings, generator)
+        codes = codec.encode(values)
+        # The values take four times the memory of their codes.
+        del values
+        # Exact scores carry over only between fits whose codes are the same.
+        scores = None
+        if cache is not None and not (undeclared or settings.person or settings.weight):
+            scores = cache.setdefault((generator.bins, settings.must_declare), {})
+        plan = Plan(ledger, undeclared / width)
+        private = PrivateTable(codes, codec.domain, ledger, noise, scores, plan)
+        private.noisy_rows()
+        context = FitContext(focus=focus_of(codec, settings), progress=progress)
+        with ledger.holding(0 if sums is None else plan.weights):
+            model = Protected(generator).fit(private, context)
 
-    doubt = _DOUBT * private.measurements[0].deviation
-    swamped = swamping_warning(rows, len(schema.columns), settings.budget.epsilon, doubt)
-    if swamped:
-        warn(swamped)
-    return Released(
-        schema=schema,
-        bins=generator.bins,
-        banded=tuple(sorted(map(schema.position, settings.must_declare))),
-        keep=settings.keep,
-        rows_per_person=ledger.rows_per_person,
-        filled=needless_gaps(codec, model, rows, ledger.each.epsilon, noise.public),
-        model=model,
-        rows=rows,
-        generator=settings.generator,
-        budget=settings.budget,
-        statement=write_statement(settings, ledger, given, public, [swamped] if swamped else []),
-    )
-
-
-def _check_before_spending(given: Schema, settings: FitSettings, generator: Generator) -> None:
-    """Make, from the schema alone, every refusal that the steps would make later."""
-    if settings.must_declare:
-        check_size(focus_of(_equal_bins(given, settings, generator), settings))
-    analyses.parse_all(settings.keep, given)
+        rows = max(1, round(estimated_rows(private.measurements)))
+        released = Released(
+            schema=schema,
+            bins=generator.bins,
+            banded=tuple(sorted(map(schema.position, settings.must_declare))),
+            keep=settings.keep,
+            rows_per_person=ledger.rows_per_person,
+            filled=needless_gaps(codec, model, rows, ledger.each.epsilon, noise.public),
+            model=model,
+            rows=rows,
+            generator=settings.generator,
+            budget=settings.budget,
+            statement="",
+        )
+        if sums is not None:
+            released = with_weighting(released, settings, sums, ledger.left, noise.public)
+        warn_of_noise(private.measurements, context.focus, len(schema.columns), settings.budget)
+    return replace(released, statement=write_statement(settings, ledger, given, public, cautions))
 
 
 def _opening(
@@ -109,10 +111,6 @@ def _opening(
         most = choose_rows_per_person(table.people, width, ledger, noise)
     ledger.open(most, pure=pure)
     return table.keeping(kept_rows(table.people, most, noise if settings.picks_at_random else None))
-
-
-def _equal_bins(schema: Schema, settings: FitSettings, generator: Generator) -> Codec:
-    return Codec(schema, generator.bins, banded=sorted(map(schema.position, settings.must_declare)))
 
 
 def _as_published(generator: Generator) -> bool:

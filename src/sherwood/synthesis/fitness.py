@@ -1,9 +1,28 @@
 """What a release is fit for, from its settings and its noisy counts alone."""
 
-from sherwood.errors import listed
+from collections.abc import Sequence
+
+from sherwood.errors import listed, warn
+from sherwood.generators.base import Focus
+from sherwood.generators.protection.small_groups import small_groups
+from sherwood.privacy.budget import Budget
+from sherwood.privacy.table import Measurement
 from sherwood.synthesis.settings import FitSettings
 
 _LEAST_ROWS_PER_UNIT_OF_NOISE = 20
+_DOUBT = 4.5
+"""Deviations of its noise that a count passes less than once in a thousand times."""
+
+
+def warn_of_noise(
+    measurements: Sequence[Measurement], focus: Focus, columns: int, budget: Budget
+) -> None:
+    total = next(each for each in measurements if not each.marginal)
+    rows, doubt = max(int(total.counts), 1), _DOUBT * total.deviation
+    if swamped := swamping_warning(rows, columns, budget.epsilon, doubt):
+        warn(swamped)
+    for groups in small_groups(focus, measurements):
+        warn(str(groups))
 
 
 def swamping_warning(rows: float, columns: int, epsilon: float, doubt: float = 0) -> str | None:

@@ -5,11 +5,15 @@ import math
 from sherwood.encoding.bands import Bands
 from sherwood.encoding.codec import Codec
 from sherwood.errors import SettingsError
-from sherwood.generators.base import Focus, Grouping
+from sherwood.generators.base import Focus, Generator, Grouping
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.groupings import Columns
 from sherwood.synthesis.settings import FitSettings
+
+
+def equal_bins(schema: Schema, settings: FitSettings, generator: Generator) -> Codec:
+    return Codec(schema, generator.bins, banded=sorted(map(schema.position, settings.must_declare)))
 
 
 def focus_of(codec: Codec, settings: FitSettings) -> Focus:

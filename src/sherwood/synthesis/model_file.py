@@ -11,6 +11,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from sherwood.arrays import State
 from sherwood.encoding.codec import Codec
 from sherwood.errors import InputError, SherwoodError
 from sherwood.files import PathLike, atomic
@@ -19,8 +20,9 @@ from sherwood.generators.registry import model_class, model_kind
 from sherwood.limits import MOST_BINS
 from sherwood.privacy.budget import Budget
 from sherwood.schema.schema import Schema
+from sherwood.synthesis.weights.raking import Weighting
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,11 @@ class Released:
     statement: str
     keep: tuple[str, ...] = ()
     rows_per_person: int = 1
+    weighting: Weighting | None = None
+
+    @property
+    def weight(self) -> str | None:
+        return self.weighting.column.name if self.weighting else None
 
     def codec(self) -> Codec:
         return Codec(self.schema, self.bins, banded=self.banded)
@@ -46,6 +53,11 @@ class Released:
 
 def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
     settings, arrays = released.model.state()
+    arrays, parts = dict(arrays), {}
+    for part, own in {"weighting": released.weighting}.items():
+        if own is not None:
+            parts[part], own_arrays = own.state()
+            arrays |= {f"{part}:{name}": array for name, array in own_arrays.items()}
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     description = json.dumps(
         {
@@ -60,6 +72,9 @@ def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
             "kind": model_kind(released.model),
             "settings": settings,
             "statement": released.statement,
+            "keep": released.keep,
+            "rows_per_person": released.rows_per_person,
+            **parts,
         },
         allow_nan=False,
     )
@@ -119,16 +134,28 @@ def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> 
     if not 1 <= bins <= MOST_BINS:
         raise ValueError("its number of bins is out of range")
     domain = Codec(schema, bins, banded=banded).domain
+
+    def state(part: str) -> State:
+        own = (name.partition(":") for name in arrays if name.startswith(f"{part}:"))
+        return stored[part], {name[2]: arrays["".join(name)] for name in own}
+
+    own = {name: array for name, array in arrays.items() if ":" not in name}
+    # What format 1 lacks takes its default.
     return Released(
         schema=schema,
         bins=bins,
         banded=tuple(banded),
         filled=tuple(at for at in range(len(domain)) if at in stored["filled"]),
-        model=model_class(stored["kind"]).from_state(domain, stored["settings"], arrays),
+        model=model_class(stored["kind"]).from_state(domain, stored["settings"], own),
         rows=int(stored["rows"]),
         generator=str(stored["generator"]),
         budget=Budget(float(stored["epsilon"]), float(stored["delta"])),
         statement=str(stored["statement"]),
+        keep=tuple(map(str, stored.get("keep", ()))),
+        rows_per_person=int(stored.get("rows_per_person", 1)),
+        weighting=Weighting.from_state(schema, *state("weighting"))
+        if "weighting" in stored
+        else None,
     )
 
 

@@ -43,4 +43,8 @@ def chunks(
         chunk = codec.decode(codes, rng)
         for position, value in pinned.items():
             chunk[:, position] = value
-        yield chunk
+        yield (
+            released.weighting.applied(chunk, rng, released.rows / rows)
+            if released.weighting
+            else chunk
+        )

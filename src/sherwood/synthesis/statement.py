@@ -82,7 +82,8 @@ def with_checksums(statement: str, checksums: Mapping[str, str]) -> str:
     """Name the files that a signature covers, each with its SHA-256."""
     lines = [f"  {' '.join(name.split())}\n    {digest}" for name, digest in checksums.items()]
     section = "\n".join(["SHA-256 of what was written", *lines])
-    return f"{statement.removesuffix(_SIGNATURE)}{section}\n\n{_SIGNATURE}"
+    body, line, signature = statement.rpartition("Reviewed by:")
+    return f"{body}{section}\n\n{line}{signature}"
 
 
 def _guarantee(settings: FitSettings, rows_per_person: int) -> str:

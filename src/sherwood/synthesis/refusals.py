@@ -1,0 +1,46 @@
+"""What a fit cannot do. Before spending, that is refused. After it, the fit goes on without."""
+
+from dataclasses import replace
+
+from sherwood import analyses
+from sherwood.errors import SettingsError, warn
+from sherwood.generators.base import Generator
+from sherwood.generators.protection.protect import check_size
+from sherwood.schema.columns import Undeclared
+from sherwood.schema.schema import Schema
+from sherwood.synthesis.focus import equal_bins, focus_of
+from sherwood.synthesis.settings import FitSettings
+from sherwood.synthesis.weights.column import for_reading
+
+
+def check_before_spending(given: Schema, settings: FitSettings, generator: Generator) -> None:
+    """Make, from the schema alone, every refusal that the steps would make later."""
+    if settings.must_declare:
+        check_size(focus_of(equal_bins(given, settings, generator), settings))
+    if settings.weight is not None:
+        given = for_reading(given, settings.weight)
+    undeclared = {field.name for field in given.fields if isinstance(field, Undeclared)}
+    for text in settings.keep:
+        named = analyses.columns_named(text)
+        if undeclared.isdisjoint(named):
+            analyses.parse(text, given)
+        for name in set(named) - undeclared:
+            given.position(name)
+
+
+def still_possible(settings: FitSettings, schema: Schema) -> FitSettings:
+    """Leave out the analyses and the weight that do not suit the columns as they were found."""
+    keep, weight = [], settings.weight
+    for text in settings.keep:
+        try:
+            analyses.parse(text, schema)
+            keep.append(text)
+        except SettingsError as error:
+            warn(f"An analysis could not be kept. {error}")
+    if weight is not None:
+        try:
+            for_reading(schema, weight)
+        except SettingsError as error:
+            warn(f"The weights could not be kept, so weighted figures will be wrong. {error}")
+            weight = None
+    return replace(settings, keep=tuple(keep), weight=weight)
