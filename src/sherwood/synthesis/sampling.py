@@ -44,7 +44,7 @@ def chunks(
         for position, value in pinned.items():
             chunk[:, position] = value
         yield (
-            released.weighting.applied(chunk, rng, released.rows / rows)
+            released.weighting.applied(chunk, rng, released.rows / rows, whole=not where)
             if released.weighting
             else chunk
         )

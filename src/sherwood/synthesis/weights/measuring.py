@@ -1,11 +1,16 @@
-"""Sum the real weights over the whole table, the groups that were named, and every column."""
+"""Sum the real weights over the whole table, the groups that were named, and every column.
 
+Each round is centred on the synthetic weights as the rounds before it left them.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
 from sherwood.analyses import columns_named
-from sherwood.arrays import Floats
+from sherwood.arrays import Floats, Values
 from sherwood.encoding.bands import band_starts
 from sherwood.privacy.sums import PrivateSums
 from sherwood.schema.columns import Categorical, Column, Numeric
@@ -15,8 +20,11 @@ from sherwood.synthesis.settings import FitSettings
 from sherwood.synthesis.weights.margins import Margin
 from sherwood.synthesis.weights.raking import Totals, Weighting
 
-_WHOLE, _NAMED, _OTHERS = 1, 3, 2
-"""How the share is divided between the three kinds of margin."""
+Edges: TypeAlias = Mapping[int, Floats]
+
+_FIRST_LOOK, _EVERY_COLUMN, _CLOSELY, _WHOLE = 0.05, 0.3, 0.45, 0.2
+"""How the share is divided between the rounds."""
+_FEWEST_LOOKED_AT_CLOSELY = 2
 _PARTS_OF_A_NUMBER = 4
 _SYNTHETIC_ROWS = 40_000
 
@@ -30,38 +38,45 @@ def with_weighting(
 ) -> Released:
     schema, rows = released.schema, released.rows
     columns, at = schema.columns, schema.position(str(settings.weight))
-    drawn = chunks(released, _SYNTHETIC_ROWS, {}, int(rng.integers(2**63)))
-    synthetic = np.concatenate(list(drawn))
-    kept = [(name,) for text in settings.keep for name in columns_named(text)]
-    named = [
-        names for names in dict.fromkeys([*settings.protect, *kept]) if names != (settings.weight,)
-    ]
-
-    def edges(position: int, names: tuple[str, ...] = ()) -> Floats:
-        column = columns[position]
-        return (
-            _bands(column) if names in settings.protect else _parts(column, synthetic[:, position])
-        )
-
-    groups = [{p: edges(p, names) for p in map(schema.position, names)} for names in named]
-    covered = {at, *(position for group in groups for position in group)}
-    others = [{p: edges(p)} for p in range(len(columns)) if p not in covered]
-    kinds = [
-        (part, own) for part, own in ((_WHOLE, [{}]), (_NAMED, groups), (_OTHERS, others)) if own
-    ]
-
-    totals: list[Totals] = []
-    for part, own in kinds:
-        spent = share * part / sum(each for each, _ in kinds)
-        deviation = private.deviation(spent, len(own))
-        margins = [Margin.of(at, e, synthetic, deviation * len(synthetic) / rows) for e in own]
-        sums = private.measure(margins, spent, step="Sum the weights")
-        totals += [
-            Totals(m, s, deviation, np.zeros(m.size)) for m, s in zip(margins, sums, strict=True)
-        ]
     column = columns[at]
     assert isinstance(column, Numeric)
-    return replace(released, weighting=Weighting(column, tuple(totals)).fitted(synthetic, rows))
+    drawn = chunks(released, _SYNTHETIC_ROWS, {}, int(rng.integers(2**63)))
+    synthetic = np.asfortranarray(np.concatenate(list(drawn)))
+    raked, weighting = synthetic.copy(order="F"), Weighting(column, ())
+
+    def measure(groupings: Sequence[Edges], part: float) -> Sequence[Totals]:
+        nonlocal weighting
+        deviation = private.deviation(part * share, len(groupings))
+        margins = [Margin.of(at, own, raked, deviation * len(raked) / rows) for own in groupings]
+        sums = private.measure(margins, part * share, step="Sum the weights")
+        new = [Totals.unfitted(*each, deviation) for each in zip(margins, sums, strict=True)]
+        weighting = Weighting(column, (*weighting.totals, *new)).fitted(synthetic, rows)
+        raked[:, at] = weighting.weights(synthetic)
+        return new
+
+    every = {p: {p: _parts(c, synthetic[:, p])} for p, c in enumerate(columns) if p != at}
+    kept = {schema.position(name) for text in settings.keep for name in columns_named(text)}
+    named: list[Edges] = [
+        {p: _bands(columns[p]) for p in map(schema.position, names)} for names in settings.protect
+    ]
+    named += [every[p] for p in sorted(kept - {at}) if not any(p in own for own in named)]
+
+    measure([{}], _FIRST_LOOK)
+    if every:
+        margins = [each.margin for each in measure(list(every.values()), _EVERY_COLUMN)]
+        # With no group named, the design shows itself in the columns most tied to the weight.
+        tied = sorted(margins, key=lambda margin: -_variance_between(margin, raked))
+        closest = [every[margin.columns[0]] for margin in tied[:_FEWEST_LOOKED_AT_CLOSELY]]
+        measure(named or closest, _CLOSELY)
+    measure([{}], _WHOLE if every else 1 - _FIRST_LOOK)
+    return replace(released, weighting=weighting)
+
+
+def _variance_between(margin: Margin, rows: Values) -> float:
+    cells = margin.cells(rows)
+    return float(
+        (np.bincount(cells, rows[:, margin.weight]) ** 2 / np.bincount(cells).clip(1)).sum()
+    )
 
 
 def _bands(column: Column) -> Floats:

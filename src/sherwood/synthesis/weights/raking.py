@@ -6,6 +6,7 @@ under a prior that holds them near 1, so a sum that is mostly noise moves little
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +17,11 @@ from sherwood.schema.columns import Numeric
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.weights.margins import Margin, group_count
 
-_STEPS = 8
+_STEPS = 6
 _LONGEST_STEP = 0.5
 _MOST_FACTORS = 800
-_FIRST_SPREAD, _LEAST_SPREAD = 0.3, 0.05
+_FEWEST_ROWS = 50
+_FIRST_SPREAD, _LEAST_SPREAD, _WHOLE_SPREAD = 0.3, 0.05, 2.0
 """Of a margin's log factors. Each margin's own is learnt from its sums."""
 
 
@@ -32,26 +34,49 @@ class Totals:
     deviation: float
     logs: Floats
     """Each group's log factor."""
-    spread: float = _FIRST_SPREAD
+    portions: Floats
+    """Each group's raked weight, for each row of the whole table."""
+    spread: float
+
+    @classmethod
+    def unfitted(cls, margin: Margin, sums: Floats, deviation: float) -> Self:
+        spread = _FIRST_SPREAD if margin.columns else _WHOLE_SPREAD
+        return cls(margin, sums, deviation, np.zeros(margin.size), np.zeros(margin.size), spread)
 
 
 @dataclass(frozen=True)
 class Weighting:
     column: Numeric
     totals: tuple[Totals, ...]
-    """The whole table's come first."""
 
     @property
     def position(self) -> int:
         return self.totals[0].margin.weight
 
-    def applied(self, values: Values, rng: np.random.Generator, scale: float = 1.0) -> Values:
-        """Rake the weights of rows fresh from the model, in place, and multiply them by `scale`."""
+    def weights(self, values: Values) -> Floats:
+        """Return the raked weights of rows fresh from the model."""
         logs = sum(each.logs[each.margin.cells(values)] for each in self.totals)
+        return self._bounded(values[:, self.position] * np.exp(logs))
+
+    def applied(
+        self, values: Values, rng: np.random.Generator, scale: float = 1.0, *, whole: bool = False
+    ) -> Values:
+        """Put in those weights, times `scale`.
+
+        Rows that were drawn under no condition are `whole`. The chance of the draw is then raked
+        out of their groups' totals too.
+        """
+        weights = self.weights(values)
+        for each in self.totals * whole:
+            cells, size = each.margin.cells(values), each.margin.size
+            sums, rows = np.bincount(cells, weights, size), np.bincount(cells, minlength=size)
+            large = (rows >= _FEWEST_ROWS) & (each.portions > 0)
+            factors = np.divide(len(values) * each.portions, sums, np.ones(size), where=large)
+            weights = self._bounded(weights * factors[cells])
         steps = 10.0**self.column.decimals
-        exact = scale * steps * self._bounded(values[:, self.position] * np.exp(logs))
         # Rounding at random keeps the totals.
-        values[:, self.position] = np.floor(exact + rng.random(len(exact))).clip(min=1) / steps
+        rounded = np.floor(scale * steps * weights + rng.random(len(weights)))
+        values[:, self.position] = rounded.clip(min=1) / steps
         return values
 
     def fitted(self, values: Values, rows: float) -> Self:
@@ -72,7 +97,9 @@ class Weighting:
             }
             for each in self.totals
         ]
-        groups = [[t.margin.centres, t.margin.widths, t.sums, t.logs] for t in self.totals]
+        groups = [
+            [t.margin.centres, t.margin.widths, t.sums, t.logs, t.portions] for t in self.totals
+        ]
         arrays = {str(at): np.stack(own) for at, own in enumerate(groups)}
         return {"column": self.column.name, "margins": margins}, arrays
 
@@ -82,13 +109,15 @@ class Weighting:
     ) -> Self:
         weight, totals = schema.names.index(settings["column"]), []
         for at, own in enumerate(settings["margins"]):
-            centres, widths, sums, logs = stored = arrays[str(at)].astype(np.float64)
+            centres, widths, sums, logs, portions = stored = arrays[str(at)].astype(np.float64)
             columns = tuple(range(len(schema.columns))[place] for place in own["columns"])
             edges = tuple(np.array(each, dtype=np.float64) for each in own["edges"])
             if stored.shape[1:] != (group_count(edges),) or not np.isfinite(stored).all():
                 raise ValueError("its weights do not fit their groups")
             margin = Margin(weight, columns, edges, centres, widths)
-            totals.append(Totals(margin, sums, float(own["deviation"]), logs, float(own["spread"])))
+            totals.append(
+                Totals(margin, sums, float(own["deviation"]), logs, portions, float(own["spread"]))
+            )
         column = schema.columns[weight]
         if not (totals and isinstance(column, Numeric)):
             raise ValueError("its weights do not fit its schema")
@@ -121,7 +150,9 @@ class Weighting:
             shape = (len(cells), starts[-1])
             return sparse.csr_array((entries.ravel(), cells.ravel(), ends), shape)[:, used]
 
-        members, logs = by_group(np.ones(cells.shape)), np.zeros(len(used))
+        members = by_group(np.ones(cells.shape))
+        logs = np.concatenate([each.logs for each in totals])[used]
+        grouped = np.array([bool(each.margin.columns) for each in totals])
         for _ in range(_STEPS):
             raw = values[:, self.position] * np.exp(members @ logs)
             weights = self._bounded(raw)[:, None]
@@ -136,12 +167,18 @@ class Weighting:
             step = doubt @ (slopes.T @ (precision * misses) + pull * (prior - logs))
             logs += step / max(1, np.abs(step).max() / _LONGEST_STEP)
             if rng is None:
-                spreads[1:] = _learnt_spreads(logs, 1 - pull * np.diag(doubt), owner, sizes)[1:]
+                learnt = _learnt_spreads(logs, 1 - pull * np.diag(doubt), owner, sizes)
+                spreads[grouped] = learnt[grouped]
 
         every = np.zeros(starts[-1])
         every[used] = logs
-        found = zip(totals, np.split(every, starts[1:-1]), spreads.tolist(), strict=True)
-        return replace(self, totals=tuple(replace(t, logs=f, spread=s) for t, f, s in found))
+        weights = self._bounded(values[:, self.position] * np.exp(members @ logs)) / len(values)
+        portions = np.bincount(cells.ravel(), weights.repeat(len(totals)), starts[-1])
+        fitted = (
+            replace(each, logs=every[start:end], portions=portions[start:end], spread=float(spread))
+            for each, (start, end), spread in zip(totals, pairwise(starts), spreads, strict=True)
+        )
+        return replace(self, totals=tuple(fitted))
 
 
 def _largest(cells: Ints, size: int) -> Ints:
