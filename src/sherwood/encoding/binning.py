@@ -29,6 +29,12 @@ class CategoryCodes:
     def decode(self, codes: Codes, rng: np.random.Generator) -> Floats:
         return np.where(codes == self._gap, np.nan, codes)
 
+    def at(self, codes: Codes, fractions: Floats) -> Floats:
+        return np.where(codes == self._gap, np.nan, codes)
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        return (np.arange(self._gap, dtype=np.float64),) * 2
+
 
 class Grid:
     """The values that a numeric column allows, counted in ticks of its last decimal."""
@@ -84,10 +90,19 @@ class BinCodes:
         return codes
 
     def decode(self, codes: Codes, rng: np.random.Generator) -> Floats:
-        """Draw evenly from the values that have each code."""
+        return self.at(codes, rng.random(len(codes)))
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        codes = np.arange(self._gap, dtype=np.uint16)
+        ends = (np.full(len(codes), fraction) for fraction in (0, np.nextafter(1, 0)))
+        lows, highs = (self.at(codes, fractions) for fractions in ends)
+        return lows, highs
+
+    def at(self, codes: Codes, fractions: Floats) -> Floats:
+        """Spread the fractions evenly over the values that have each code."""
         starts = np.concatenate([self._starts, self._spikes, [0]])[codes]
         room = np.concatenate([self._room, np.ones(len(self._spikes) + 1, dtype=np.int64)])[codes]
-        ticks = starts + (rng.random(len(codes)) * room).astype(np.int64)
+        ticks = starts + (fractions * room).astype(np.int64)
         for spike in self._spikes:
             ticks += (codes < self.ordered) & (starts <= spike) & (ticks >= spike)
         return np.where(codes == self._gap, np.nan, self._grid.values(ticks))

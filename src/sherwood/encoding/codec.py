@@ -1,40 +1,51 @@
 """A whole table's values to integer codes and back."""
 
-from collections.abc import Collection
+import copy
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sherwood.arrays import Codes, Values, empty_codes, empty_values
+from sherwood.arrays import Codes, Floats, State, Values, empty_codes, empty_values
 from sherwood.encoding.bands import Bands, band_starts
 from sherwood.encoding.binning import BinCodes, CategoryCodes
 from sherwood.encoding.domain import Domain, Recoding
-from sherwood.schema.columns import Categorical
+from sherwood.encoding.learnt import LearntCodes
+from sherwood.encoding.shape import Ruler
+from sherwood.limits import MOST_BINS
+from sherwood.schema.columns import Categorical, Numeric
 from sherwood.schema.schema import Schema
+
+_POINTS_FOR_MOMENTS = 2048
 
 
 class Codec:
-    """Depends on the schema alone, so each row's codes depend on that row alone.
+    """Holds only what is public or was released, so each row's codes depend on that row alone.
 
-    `bins` equal bins cover each numeric column. `refined` adds the schema's cuts and lets a
-    column choose its own number. No bin of a column in `banded` straddles two of its bands.
+    `bins` equal bins cover each numeric column that is not `learnt`. `refined` adds the schema's
+    cuts and lets a column choose its own number. No bin of a column in `banded` straddles two of
+    its bands, and a bin starts at each of a column's `cuts`.
     """
 
     def __init__(
-        self, schema: Schema, bins: int, *, refined: bool = True, banded: Collection[int] = ()
+        self,
+        schema: Schema,
+        bins: int,
+        *,
+        refined: bool = True,
+        banded: Collection[int] = (),
+        cuts: Mapping[int, Iterable[float]] | None = None,
+        learnt: Mapping[int, LearntCodes] | None = None,
     ) -> None:
-        self.schema = schema
-        self._coders: list[CategoryCodes | BinCodes] = []
-        for position, column in enumerate(schema.columns):
-            if isinstance(column, Categorical):
-                self._coders.append(CategoryCodes(column))
-                continue
-            cuts = column.cuts if refined else ()
-            if position in banded:
-                cuts += band_starts(column)
-            self._coders.append(BinCodes(column, (refined and column.bins) or bins, cuts))
+        self.schema, self._bins, self._refined = schema, bins, refined
+        self._banded, self._learnt = sorted(banded), dict(learnt or {})
+        self._cuts = {at: sorted(map(float, own)) for at, own in (cuts or {}).items()}
+        self._coders = [self._coder(position) for position in range(len(schema.columns))]
         self.domain = Domain(
             tuple(coder.size for coder in self._coders),
             tuple(coder.ordered for coder in self._coders),
+            {at: kin for at in range(len(self._coders)) if (kin := self._kin(at))},
         )
 
     def encode(self, values: Values) -> Codes:
@@ -49,13 +60,115 @@ class Codec:
             values[:, position] = coder.decode(codes[:, position], rng)
         return values
 
+    def decode_column(self, position: int, codes: Codes, rng: np.random.Generator) -> Floats:
+        return self._coders[position].decode(codes, rng)
+
     def code_of(self, position: int, value: float) -> int:
         return int(self._coders[position].encode(np.array([value]))[0])
 
+    def breaks(self, position: int) -> tuple[float, ...]:
+        """Return the values at which a numeric column's bins must start."""
+        column = self.schema.columns[position]
+        assert isinstance(column, Numeric)
+        ruler = Ruler(column)
+        asked = ruler.values(ruler.starts(np.array(self._cuts.get(position, ()))))
+        bands = band_starts(column) if position in self._banded else ()
+        return (*(column.cuts if self._refined else ()), *bands, *asked.tolist())
+
+    def ranges(self, position: int) -> tuple[Floats, Floats]:
+        """Return the least and the greatest value that has each code. A gap's are NaN."""
+        coder = self._coders[position]
+        lows, highs = (np.append(ends, np.nan)[: coder.size] for ends in coder.ranges())
+        return lows, highs
+
+    def points(self, position: int, count: int) -> Floats:
+        """Return, for each code, `count` equally likely values in order."""
+        coder = self._coders[position]
+        codes = np.repeat(np.arange(coder.size, dtype=np.uint16), count)
+        fractions = np.tile((np.arange(count) + 0.5) / count, coder.size)
+        return np.sort(coder.at(codes, fractions).reshape(-1, count), axis=1)
+
+    def moments(self, position: int) -> tuple[Floats, Floats]:
+        """Return the mean and the variance of the values that each code decodes to."""
+        numeric = isinstance(self.schema.columns[position], Numeric)
+        points = self.points(position, _POINTS_FOR_MOMENTS if numeric else 1)
+        return points.mean(axis=1), points.var(axis=1)
+
+    def redrawn(self, rng: np.random.Generator) -> Self:
+        """Keep the codes, and draw the fine distributions again under their noise."""
+        other = copy.copy(self)
+        learnt = {at: coder.redrawn(rng) for at, coder in self._learnt.items()}
+        coders = [learnt.get(at, coder) for at, coder in enumerate(self._coders)]
+        vars(other).update(_learnt=learnt, _coders=coders)
+        return other
+
     def to_bands(self, position: int) -> Recoding:
         """Map each code of a categorical or `banded` column to its group."""
-        every_code = np.arange(self.domain.sizes[position], dtype=np.uint16)
         # Any value with a code will do, since no bin straddles two bands.
-        examples = self._coders[position].decode(every_code, np.random.default_rng(0))
-        groups = Bands(self.schema.columns[position]).of(examples)
+        groups = Bands(self.schema.columns[position]).of(self.ranges(position)[0])
         return Recoding(position, tuple(groups.tolist()))
+
+    def state(self) -> State:
+        settings = {
+            "bins": self._bins,
+            "refined": self._refined,
+            "banded": self._banded,
+            "cuts": sorted(self._cuts.items()),
+            "learnt": sorted(self._learnt),
+        }
+        return settings, {
+            f"codec.{at}.{name}": array
+            for at, coder in self._learnt.items()
+            for name, array in coder.arrays().items()
+        }
+
+    @classmethod
+    def from_state(
+        cls, schema: Schema, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+    ) -> Self:
+        """Raise ValueError, LookupError or TypeError if the state does not fit the schema."""
+        if not 1 <= settings["bins"] <= MOST_BINS:
+            raise ValueError("its number of bins is out of range")
+        learnt = {}
+        for at in settings["learnt"]:
+            column, prefix = schema.columns[at], f"codec.{at}."
+            if not isinstance(column, Numeric):
+                raise ValueError(f"it has bins for the categories of {column.name!r}")
+            own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+            learnt[at] = LearntCodes.from_arrays(column, own)
+        return cls(
+            schema,
+            settings["bins"],
+            refined=bool(settings["refined"]),
+            banded=settings["banded"],
+            cuts=dict(settings["cuts"]),
+            learnt=learnt,
+        )
+
+    def _coder(self, position: int) -> CategoryCodes | BinCodes | LearntCodes:
+        column = self.schema.columns[position]
+        if isinstance(column, Categorical):
+            return CategoryCodes(column)
+        if position in self._learnt:
+            return self._learnt[position]
+        bins = (self._refined and column.bins) or self._bins
+        return BinCodes(column, bins, self.breaks(position))
+
+    def _kin(self, position: int) -> tuple[Recoding, ...]:
+        """Group categories by their hierarchy, and bins by the spikes that lie between them."""
+        column, levels = self.schema.columns[position], []
+        if position in self._learnt:
+            spikes = self._learnt[position].spikes()
+            levels = [np.cumsum(spikes | np.append(False, spikes[:-1])).tolist()]
+        elif isinstance(column, Categorical) and column.hierarchy:
+            lineages = column.lineages()
+            depths = range(max(map(len, lineages), default=0), 0, -1)
+            levels = [[lineage[:depth] for lineage in lineages] for depth in depths]
+        return tuple(
+            _families(position, [*labels, *[None] * bool(column.missing)]) for labels in levels
+        )
+
+
+def _families(position: int, labels: list[Any]) -> Recoding:
+    numbers: dict[Any, int] = {}
+    return Recoding(position, tuple(numbers.setdefault(label, len(numbers)) for label in labels))

@@ -1,8 +1,8 @@
 """The public shape of a coded table."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +19,8 @@ class Domain:
     """How many codes each column has."""
     ordered: tuple[int, ...]
     """How many of each column's first codes are bins along a line: 0 for categories."""
+    kin: Mapping[int, tuple["Recoding", ...]] = field(default_factory=dict, compare=False)
+    """For some columns, ever broader families of codes. A rare code is pooled within its own."""
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -53,10 +53,9 @@ def merge_rare(
 def kin_of(domain: Domain, column: int, forbidden: Mapping[Marginal, Mask]) -> list[Hashable]:
     """Label each code, alike only where they are related and no rule tells them apart."""
     size = domain.sizes[column]
-    levels = [level.lookup for level in getattr(domain, "kin", {}).get(column, ())]
-    labels: list[Sequence[Hashable]] = [
-        next((level for level in levels if max(level) < _MOST_POOLS), None) or _runs(domain, column)
-    ]
+    levels = [level.lookup for level in domain.kin.get(column, ())]
+    few = [level for level in levels if max(level) < _MOST_POOLS]
+    labels: list[Sequence[Hashable]] = [few[0] if few else _runs(domain, column)]
     for marginal, mask in forbidden.items():
         if column in marginal:
             slices = np.moveaxis(mask, marginal.index(column), 0).reshape(size, -1)

@@ -1,0 +1,155 @@
+"""Ask where a line's rows lie, in rounds: split the cells that are full, and join the thin ones.
+
+Nothing here sees a row. Each question puts a row in one cell, by its own value and earlier answers.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints
+from sherwood.encoding.shape import after
+from sherwood.generators.numbers.scales import Scale, magnitudes
+from sherwood.privacy.columns import Histogram, PrivateColumn
+
+_ROWS_IN_CELL = 5.0
+"""What a split aims for, in deviations of the noise."""
+_THIN = 2.0
+_MOST_CELLS = 400
+_MOST_PARTS = 64
+_LAST_ROUND = 1.5
+
+
+class Counts(NamedTuple):
+    """Unbiased estimates, so some are negative."""
+
+    rows: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, answer: Histogram) -> "Counts":
+        return cls(answer.counts.astype(float), np.full(len(answer.counts), answer.deviation**2))
+
+    @property
+    def deviations(self) -> Floats:
+        return np.sqrt(self.variances)
+
+    def refined(self, earlier: "Counts", blocks: Ints, earlier_blocks: Ints) -> "Counts":
+        """Use earlier counts of the same blocks of rows, by least squares."""
+        gaps = np.bincount(earlier_blocks, earlier.rows) - np.bincount(blocks, self.rows)
+        doubts = np.bincount(earlier_blocks, earlier.variances) + np.bincount(
+            blocks, self.variances
+        )
+        gains = self.variances / doubts.clip(1e-12)[blocks]
+        return Counts(self.rows + gains * gaps[blocks], self.variances * (1 - gains))
+
+
+@dataclass(frozen=True)
+class Line:
+    """Some of a column's rows, as whole numbers from `first` to just before `stop`."""
+
+    column: PrivateColumn
+    place: Callable[[Floats], Floats]
+    """From a row's ticks to its place on this line, or NaN if it has none."""
+    first: float
+    stop: float
+    scale: Scale
+
+
+@dataclass(frozen=True)
+class Cells:
+    edges: Floats
+    counts: Counts
+    spikes: Floats
+    """Single ticks, whose rows the cells leave out."""
+    spike_counts: Counts
+
+
+def count_heaps(line: Line, spikes: Floats, share: float) -> Counts:
+    def cell_of(ticks: Floats) -> Ints:
+        places = line.place(ticks)
+        apart = np.isnan(places) | np.isin(places, spikes)
+        return np.where(apart, -1, line.scale.heap_of(np.nan_to_num(places)))
+
+    return Counts.of(line.column.count(cell_of, len(line.scale.heaps), share))
+
+
+def search(
+    line: Line, spikes: Floats, rows: float, finest: float, share: float, rounds: int
+) -> Cells:
+    """Count about `rows` rows besides the spikes, in cells no narrower than `finest`."""
+    parts = np.append(np.ones(rounds - 1), _LAST_ROUND)
+    cells = None
+    for part in (share * parts / parts.sum()).tolist():
+        noise = line.column.deviation(part)
+        aim = max(_ROWS_IN_CELL * noise, rows / _MOST_CELLS, math.sqrt(max(rows, 0)) / 2, 4)
+        edges = _next_edges(line, cells, aim, finest) if cells else _grid(line, rows / aim, finest)
+        cells = _counted(line, edges, spikes, part, cells)
+        rows = float(cells.counts.rows.sum())
+    assert cells
+    return cells
+
+
+def _grid(line: Line, parts: float, finest: float) -> Floats:
+    """Equal cells, and ever smaller ones toward 0. It depends on no row but through `parts`."""
+    first, stop = line.first, line.stop
+    edges = line.scale.evenly(first, stop, min(max(parts / 2, 4), 24), finest)
+    if line.scale.has_zero:
+        width = edges[1] - edges[0]
+        sizes = magnitudes(
+            finest,
+            width,
+            np.clip(3 * math.log10(width / finest), 1, 6 + min(2 * max(parts, 0), 42)),
+        )
+        edges = np.concatenate([edges, sizes, 1 - sizes])
+    return np.unique([first, *edges[(edges > first) & (edges < stop)], stop])
+
+
+def _next_edges(line: Line, cells: Cells, aim: float, finest: float) -> Floats:
+    edges, rows = cells.edges, cells.counts.rows
+    thin = rows < np.maximum(_THIN * cells.counts.deviations, 0.5)
+    # A thin cell beside a full one stays, since that is where a tail's rows are.
+    full = np.pad(rows > aim, 1)
+    far = thin & ~full[:-2] & ~full[2:]
+    kept = np.pad(~(far[:-1] & far[1:]), 1, constant_values=True)
+    kept |= (edges == 0) & line.scale.has_zero
+    # Rows that stand alone are likely to be huddled, so a finer split will not drown them.
+    densities = np.pad(np.where(thin, 0, rows) / np.diff(edges), 1)
+    alone = densities[1:-1] > 4 * np.minimum(densities[:-2], densities[2:])
+    alone &= densities[1:-1] > np.maximum(densities[:-2], densities[2:])
+    parts = np.minimum(rows / aim * np.where(alone, 3, 1), _MOST_PARTS)
+    splits = [
+        line.scale.split(edges[at], edges[at + 1], max(parts[at], 2), finest)
+        for at in np.flatnonzero((parts > 1.6) & ~thin & (edges[1:] > after(edges[:-1])))
+    ]
+    return np.unique(np.concatenate([edges[kept], *splits]))
+
+
+def _counted(
+    line: Line, edges: Floats, spikes: Floats, share: float, earlier: Cells | None
+) -> Cells:
+    size = len(edges) - 1
+
+    def cell_of(ticks: Floats) -> Ints:
+        places = line.place(ticks)
+        cells = np.searchsorted(edges[1:-1], places, side="right")
+        spiked = np.isin(places, spikes)
+        cells[spiked] = size + np.searchsorted(spikes, places[spiked])
+        return np.where(np.isnan(places), -1, cells)
+
+    counts = Counts.of(line.column.count(cell_of, size + len(spikes), share))
+    if earlier:
+        shared = np.intersect1d(edges, earlier.edges)
+        own = len(shared) - 1 + np.arange(len(spikes))
+        blocks, earlier_blocks = (
+            np.append(np.searchsorted(shared, each[:-1], side="right") - 1, own)
+            for each in (edges, earlier.edges)
+        )
+        known = Counts(*map(np.append, earlier.counts, earlier.spike_counts))
+        counts = counts.refined(known, blocks, earlier_blocks)
+    return Cells(
+        edges, Counts(*(c[:size] for c in counts)), spikes, Counts(*(c[size:] for c in counts))
+    )
