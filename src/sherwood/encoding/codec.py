@@ -48,6 +48,11 @@ class Codec:
             {at: kin for at in range(len(self._coders)) if (kin := self._kin(at))},
         )
 
+    @property
+    def learnt(self) -> tuple[int, ...]:
+        """The columns whose codes came from noisy counts, and so differ from fit to fit."""
+        return tuple(sorted(self._learnt))
+
     def encode(self, values: Values) -> Codes:
         codes = empty_codes(*values.shape)
         for position, coder in enumerate(self._coders):
@@ -114,7 +119,7 @@ class Codec:
             "refined": self._refined,
             "banded": self._banded,
             "cuts": sorted(self._cuts.items()),
-            "learnt": sorted(self._learnt),
+            "learnt": self.learnt,
         }
         return settings, {
             f"codec.{at}.{name}": array
