@@ -9,7 +9,7 @@ from dp_accounting.rdp import RdpAccountant
 from support.tables import privately, saved, visits, written
 
 from sherwood.errors import FitError, SettingsError, collected_warnings
-from sherwood.intake import PrivateRows, completed, discovery_for_audit, load_tables, to_frame
+from sherwood.intake import PrivateRows, completed, load_tables, restored, to_frame
 from sherwood.intake.discovery.probe import Probe
 from sherwood.privacy.budget import Budget
 from sherwood.privacy.columns import PrivateColumn
@@ -105,13 +105,7 @@ def test_record_and_replay_from_the_raw_file(tmp_path, row, declared):
         (noise, tape), ledger = taped(runs[0][0] if runs else None), Ledger(Budget(40, 1e-5))
         with collected_warnings(quiet=True) as messages:
             loaded = privately(saved(tmp_path, text), schema, noise=noise, ledger=ledger)
-        public = (
-            loaded.schema,
-            loaded.discovered,
-            loaded.taken_as_public,
-            ledger.charges,
-            messages,
-        )
+        public = (loaded.schema, loaded.taken_as_public, ledger.charges, messages)
         runs.append((tape, public, loaded.values))
     (tape, public, values), (other_tape, other_public, other_values) = runs
 
@@ -194,14 +188,16 @@ def test_an_audit_discovers_what_a_release_would_and_maps_it_back():
     real = load_tables([frame])
     schema, values = real.schema.allowing_gaps(real.inferred), real.tables[0].values
     ledger = Ledger(Budget(10, 1e-5))
-    found = discovery_for_audit(schema, values, real.inferred, ledger, SeededNoise(0))
+    ledger.open()
+    rows = PrivateRows.of_values(schema, values, real.inferred)
+    found, values = completed(rows, ledger, SeededNoise(0))
     release = privately(frame, epsilon=10)
-    assert found.schema == release.schema
-    np.testing.assert_equal(found.values, release.values)
-    restored = to_frame(schema, found.restore(found.values))
-    assert restored.ward.isna().tolist() == [True] * 60 + [False] * 5_940
-    assert restored.ward[60:].tolist() == frame.ward[60:].tolist()
-    assert (restored.cost == frame.cost).mean() > 0.95
+    assert found == release.schema
+    np.testing.assert_equal(values, release.values)
+    back = to_frame(schema, restored(values, found, schema))
+    assert back.ward.isna().tolist() == [True] * 60 + [False] * 5_940
+    assert back.ward[60:].tolist() == frame.ward[60:].tolist()
+    assert (back.cost == frame.cost).mean() > 0.95
 
 
 def test_a_row_that_strays_from_several_declared_columns_moves_the_misfits_by_one():

@@ -4,20 +4,25 @@ import csv
 import datetime
 import random
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 import xlsxwriter
 from support.tables import privately, saved
 
 from sherwood.errors import InputError, collected_warnings
 from sherwood.intake import read_private
-from sherwood.schema.columns import Categorical, Numeric, Omitted
+from sherwood.schema.columns import Categorical, Codebook, Numeric, Omitted, Spelling
 from sherwood.schema.schema import Schema
+from sherwood.tables.cells import parse
+from sherwood.tables.forms import forms_of
 from sherwood.tables.options import ReadOptions
+from sherwood.tables.text import as_texts
 
 FIELDS = (
     Categorical(name="smoker", categories=("smoker", "no"), missing=("",)),
@@ -32,7 +37,10 @@ TEXTS = [
     "x, smoker, note, age, day, y", "x;smoker;note;age;day;y", "a\tb\tc\td\te", "Total", "sep=;",
     "```", "1 High St\nLeeds, UK", "\0", "é\u2028\x85", "x" * 140_000, "1e999", "-inf", "9" * 5_000,
     "1,5", "٣", "0000-00-00", "9999-12-31 23:59:59-23:59", "2021-01-01[Mars/Olympus]", "[@M]",
-    "2021-01-01[@M]", "2021-01-01 24:61", "99:59:59", "-1 days +99:00:00", "P9T",
+    "2021-01-01[@M]", "2021-01-01 24:61", "99:59:59", "-1 days +99:00:00", "P9T", "0001-01-01",
+    "0001-01-01 00:00:00+18:00", "9999-12-31 23:59:59[Pacific/Apia]", "0001-01-01[Asia/Tokyo]",
+    "9999-12-31[@Y-DEC]", "2021-03-28 02:30:00[Europe/Paris]", "2021-01-01 10:00:00+99:99", ".a",
+    "٢٠٢١-01-01", "٣:٣٣", "999999999999999:00", "31/02/2021", "13/13/13", "1.234", "1,234", "-0",
 ]  # fmt: skip
 NUMBERS = [0, -1, 0.5, 1e9, -1e11, 1e15, -1e15, 1e300, -1e300]
 
@@ -123,6 +131,79 @@ def test_a_record_in_a_workbook(tmp_path, capfd, top, schema, header):
     assert not capfd.readouterr().err
 
 
+@pytest.mark.parametrize("header", [None, False])
+def test_a_sheet_with_no_header_need_not_start_in_the_first_column(tmp_path, header):
+    def read(rows, left):
+        pd.DataFrame(rows).to_excel(
+            tmp_path / "t.xlsx", header=False, index=False, startcol=left, engine="xlsxwriter"
+        )
+        return seen(tmp_path / "t.xlsx", FULL, header=header)
+
+    rows = [["no", "", 30, "2020-02-02"], ["", "ok", 31, "2020-02-03"], ["smoker", "", 32, ""]]
+    assert read(rows, 2) == read(rows, 0)
+    beside = [["", "", *row] for row in rows]
+    assert_neighbours(read(rows, 0), read([*beside, ["see notes", *beside[0][1:]]], 0), 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "days"),
+    [
+        ("t.dta", pyreadstat.write_dta, ("%td", 22_000)),
+        ("t.sav", pyreadstat.write_sav, ("DATE11", 13_800_000_000)),
+        ("t.xpt", pyreadstat.write_xport, ("DATE9", 22_000)),
+    ],
+)
+def test_a_record_in_a_labelled_file(tmp_path, name, write, days):
+    """The record brings a value label of its own, as a label made from the rows would."""
+    book = Codebook(labels=(("1", "smoker"), ("2", "no")))
+    schema = FULL.with_fields([replace(FIELDS[0], codebook=book)])
+
+    def read(rows):
+        frame = pd.DataFrame(rows, columns=NAMES).astype({"age": float, "day": float})
+        labels = {"smoker": {int(x): f"secret {x}" for x in frame.smoker.dropna()}}
+        more = {} if name == "t.xpt" else {"variable_value_labels": labels}
+        write(frame, tmp_path / name, variable_format={"day": days[0]}, **more)
+        return seen(tmp_path / name, schema), seen(tmp_path / name, Schema(FIELDS[2:]))
+
+    for seed in range(10):
+        rng = random.Random(seed)
+        rows = [[rng.choice([1, 2]), "ok", rng.randrange(99), days[1]] for _ in range(8)]
+        text, at = rng.choice(TEXTS)[:150], rng.choice([0, 3, 8])
+        row = [rng.choice([1, 7, None]), text, *rng.choices([*NUMBERS[:-2], 1e70, None], k=2)]
+        pairs = list(zip(read(rows), read([*rows[:at], row, *rows[at:]]), strict=True))
+        for before, after in pairs:
+            assert_neighbours(before, after, at)
+            assert "secret" not in str(after)
+        assert [coded[:2] for coded in pairs[0][0][0]] == [(row[0] - 1, row[2]) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("type", "spelling"),
+    [
+        ("number", Spelling(decimal=",", thousands=".", prefix="$")),
+        ("date", Spelling(format="%d/%m/%y")),
+        ("date", Spelling(period="Q-DEC")),
+        ("date", Spelling(zone="America/Lima")),
+        ("datetime", Spelling(zone="Europe/Paris")),
+        ("datetime", Spelling(period="h")),
+        ("time", Spelling()),
+        ("duration", Spelling()),
+    ],
+)
+def test_a_cell_reads_alike_whatever_stands_beside_it(type, spelling):
+    column = Numeric(name="x", type=type, minimum=-1e4, maximum=1e6, spelling=spelling)
+    alone = [parse(as_texts([text]), column).values[0] for text in TEXTS]
+    np.testing.assert_equal(parse(as_texts(TEXTS), column).values, alone)
+
+
+def test_a_cell_has_one_form_whatever_stands_beside_it():
+    def forms(texts):
+        found, index = forms_of(as_texts(texts))
+        return [found[at] for at in index]
+
+    assert forms(TEXTS) == [forms([text])[0] for text in TEXTS]
+
+
 def extremes(bits):
     return [2 ** (bits - 1) - 1, -(2 ** (bits - 1)) + 1, -719_163, 0, None]
 
@@ -204,9 +285,24 @@ def test_an_honest_cell_with_line_breaks_is_one_row(tmp_path, cell):
     assert values.tolist() == [[0, 0], [1, 1]]
 
 
-def test_an_address_in_a_table_of_two_columns_is_one_row(tmp_path):
-    path = saved(tmp_path, 'n,address\n1,"1 High St\nLeeds, UK"\n')
-    assert len(read_private(path, options=ReadOptions(header=True))) == 1
+@pytest.mark.parametrize(
+    "text",
+    [
+        'n,address\n1,"1 High St\nLeeds, UK"\n',
+        'sex,address,hiv\nF,"Flat 2, High St\nLeeds, UK",pos\n',
+        'address,sex,hiv\n"Flat 2, High St, Leeds\nUK",F,pos\n',
+    ],
+)
+def test_an_address_with_just_the_right_commas_is_one_row(tmp_path, text):
+    assert len(read_private(saved(tmp_path, text), options=ReadOptions(header=True))) == 1
+
+
+def test_a_record_may_span_two_blocks_of_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr("sherwood.tables.formats.grid._CELLS_AT_ONCE", 9)
+    text = "sex,height,hiv\n" + 'F,1,pos\n\nM,"a\nb\nc",neg\nF,1,pos\nF,1,pos\n' * 5
+    assert privately(saved(tmp_path, text), HIV).values[:, 0].tolist() == [0, 1, 0, 0] * 5
+    with pytest.raises(InputError, match="Row 37 "):
+        privately(saved(tmp_path, text + "F,1\n"), HIV)
 
 
 def test_names_that_are_also_values_are_rows_and_never_a_header(tmp_path):
@@ -221,8 +317,9 @@ def test_names_that_are_also_values_are_rows_and_never_a_header(tmp_path):
             seen(saved(tmp_path, first + "Leeds,flu,no\n"), Schema((both[0],)))
 
 
+@pytest.mark.filterwarnings("ignore::sherwood.errors.SherwoodWarning")
 def test_the_width_of_a_sheet_with_no_header_and_no_schema_is_paid_for(tmp_path):
-    rows = [["F", "flu"], ["M", "cold"]] * 600
+    rows = [["F", "flu", None, None], ["M", "cold", None, None]] * 600
     for more in ([], [["F", "flu", None, "see notes"]]):
         frame = pd.DataFrame(more + rows)
         frame.to_excel(tmp_path / "t.xlsx", header=False, index=False, engine="xlsxwriter")

@@ -123,7 +123,7 @@ def test_people_are_capped_and_numbered_alike_in_every_table():
 
 def test_a_repeated_identifier_points_to_person():
     loaded = load_tables([TRAIN.assign(patient_nbr=np.arange(120) // 2)])
-    assert "--person 'patient_nbr'" in loaded.tables[0].notes[0]
+    assert "--person 'patient_nbr'" in loaded.tables[0].notes[1]
 
 
 def test_a_synthetic_table_loses_no_row_and_shapes_no_bound():
@@ -159,3 +159,19 @@ def test_the_schema_command_prints_guesses_as_text_and_drafts_a_file(tmp_path):
     for words in ("[bold]x", "[/red]", r"\x1b[31m", "1,5 to 2,5", "read from the rows"):
         assert words in result.output
     assert Schema.load(draft).read_from_rows
+
+
+def test_a_draft_keeps_a_copy_of_each_other_schema_that_it_replaces(tmp_path):
+    app, path = typer.Typer(), saved(tmp_path, TRAIN.to_csv(index=False))
+    app.command()(schema_command)
+
+    def draft():
+        return CliRunner().invoke(app, [str(path), "-o", str(tmp_path / "s.json")]).output
+
+    for number in (1, 2):
+        saved(tmp_path, f"mine {number}", "s.json").chmod(0o600)
+        assert f"s.{number}.json" in draft()
+    assert "kept" not in draft()
+    copies = sorted(tmp_path.glob("s.*.json"))
+    assert [each.read_text() for each in copies] == ["mine 1", "mine 2"]
+    assert {each.stat().st_mode & 0o777 for each in tmp_path.glob("*.json")} == {0o600}

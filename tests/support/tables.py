@@ -1,12 +1,15 @@
 """Small tables, and short ways to load them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 
-from sherwood.intake import load_private, load_tables, to_frame, write_values
+from sherwood.intake import completed, load_tables, read_private, to_frame, write_values
 from sherwood.privacy.budget import Budget
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
+from sherwood.privacy.people import kept_rows
 from sherwood.tables.options import ReadOptions
 
 
@@ -49,13 +52,13 @@ def written(folder, schema, values):
     )
 
 
-def privately(source, schema=None, *, epsilon=1.0, header=True, **given):
-    defaults = {
-        "options": ReadOptions(header=header),
-        "person": None,
-        "rows_per_person": 1,
-        "must_declare": (),
-        "ledger": Ledger(Budget(epsilon, 1e-5)),
-        "noise": SeededNoise(0),
-    }
-    return load_private(source, schema=schema, **defaults | given)
+def privately(source, schema=None, *, epsilon=1.0, header=True, rows_per_person=1, **given):
+    """Read as a release does, up to the complete schema and the values under it."""
+    ledger = given.pop("ledger", None) or Ledger(Budget(epsilon, 1e-5))
+    noise = given.pop("noise", None) or SeededNoise(0)
+    rows = read_private(source, schema=schema, options=ReadOptions(header=header), **given)
+    if rows.people is not None:
+        rows = rows.keeping(kept_rows(rows.people, rows_per_person, None))
+    ledger.open(rows_per_person)
+    schema, values = completed(rows, ledger, noise)
+    return SimpleNamespace(schema=schema, values=values, taken_as_public=rows.taken_as_public)

@@ -1,10 +1,12 @@
 import gzip
 
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import xlsxwriter
 from pandas.testing import assert_frame_equal
-from support.tables import read, saved, visits
+from support.tables import privately, read, saved, visits
 
 from sherwood.errors import InputError, SettingsError
 from sherwood.intake import load_tables
@@ -67,11 +69,18 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
     assert_is_the_clean_table(read(saved(tmp_path, text)))
 
 
+def test_a_quoted_name_that_ends_in_a_tab_does_not_make_tab_the_separator(tmp_path):
+    path = saved(tmp_path, 'a;"b\t";c\n' + "".join(f"{n % 3};{n % 2};x\n" for n in range(1_200)))
+    assert list(read(path)) == ["a", "b", "c"]
+    assert privately(path, epsilon=9).schema.names == ("a", "b", "c")
+
+
 def test_every_format_reads_alike(tmp_path):
     (tmp_path / "t.CSV.gz").write_bytes(gzip.compress(CLEAN.encode()))
     TYPED.set_axis(TYPED.index[::-1].to_list()).to_parquet(tmp_path / "t.parquet")
     TYPED.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1, engine="xlsxwriter")
-    for source in (*tmp_path.iterdir(), FRAME, TYPED):
+    polars = pl.from_pandas(TYPED).with_columns(pl.col("ward").cast(pl.Categorical))
+    for source in (*tmp_path.iterdir(), FRAME, TYPED, polars, pa.table(TYPED)):
         assert_is_the_clean_table(read(source))
 
 
@@ -156,6 +165,7 @@ BROKEN = [
     ("t.csv.gz", CLEAN, "gzip"),
     ("t.parquet", CLEAN, "not a Parquet file"),
     ("t.xlsx", CLEAN, "not a workbook"),
+    *((f"t.{end}", CLEAN, "not a whole S") for end in ("dta", "sav", "zsav", "xpt", "sas7bdat")),
 ]
 
 

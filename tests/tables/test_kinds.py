@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.tables import column_file, read, written
+from support.tables import column_file, privately, read, written
 
 from sherwood.encoding.codec import Codec
 from sherwood.intake import load_tables
@@ -178,3 +178,40 @@ def test_offsets_move_to_utc_and_impossible_days_are_unreadable():
     np.testing.assert_equal(
         parse_moments(as_texts(texts), "datetime", ""), [0, 3600, np.nan, np.nan]
     )
+
+
+def coded(rng, codes):
+    weights = rng.lognormal(0, 1.5, len(codes))
+    return rng.choice(codes, 20_000, p=weights / weights.sum())
+
+
+@pytest.mark.parametrize(
+    ("draw", "kind"),
+    [
+        (lambda rng: coded(rng, [*rng.choice(990, 200) * 10, 8191]), Categorical),
+        (lambda rng: coded(rng, np.arange(1, 600)), Categorical),
+        (lambda rng: coded(rng, [*range(1, 14), 77, 99]), Categorical),
+        (lambda rng: rng.integers(18, 90, 20_000), Numeric),
+        (lambda rng: rng.geometric(0.5, 20_000), Numeric),
+        (lambda rng: rng.normal(900, 200, 20_000) // 50 * 50, Numeric),
+        (lambda rng: rng.normal(170, 20, 20_000) // (s := coded(rng, [1, 5, 5, 10])) * s, Numeric),
+        (lambda rng: rng.lognormal(10, 0.6, 20_000) // (s := coded(rng, [1e2, 5e3])) * s, Numeric),
+    ],
+)
+def test_whole_numbers_that_may_be_codes_are_named_and_none_is_invented(draw, kind):
+    loaded = load_tables([pd.DataFrame({"x": draw(np.random.default_rng(0))})])
+    assert isinstance(loaded.schema.fields[0], kind)
+    assert any("may be codes" in note for note in loaded.tables[0].notes) == (kind is Categorical)
+
+
+@pytest.mark.filterwarnings("ignore::sherwood.errors.SherwoodWarning")
+def test_a_release_with_no_schema_keeps_to_the_codes_that_pass_its_threshold():
+    rng = np.random.default_rng(0)
+    real = coded(rng, rng.choice(9_000, 200))
+    (column,) = privately(pd.DataFrame({"x": real}), epsilon=10).schema.columns
+    assert set(map(int, column.categories)) < set(real)
+
+
+def test_a_word_that_many_cells_share_is_written_as_the_mark_of_a_gap(tmp_path):
+    given = ["N" if x < 0.3 else f"{x * 1000:.0f}" for x in RANDOM]
+    assert through_codes(tmp_path, given)[1].count("N") == given.count("N")

@@ -77,6 +77,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, name):
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("ending", [".csv", ".parquet", ".xlsx", ".dta", ".sav"])
+def test_a_replaced_file_keeps_its_permissions_however_long_its_name(tmp_path, ending):
+    path = saved(tmp_path, "old", "n" * (255 - len(ending)) + ending)
+    path.chmod(0o640)
+    assert len(read(write(path, FRAME))) == len(FRAME)
+    assert [each.stat().st_mode & 0o777 for each in tmp_path.iterdir()] == [0o640]
+
+
 def test_an_output_that_cannot_work_is_refused_at_once():
     check_output_format("t.xlsx", 1_048_575)
     with pytest.raises(InputError, match="1,048,575 rows"):

@@ -3,13 +3,10 @@
 from sherwood.intake.completing import completed
 from sherwood.intake.conditions import parse_cell
 from sherwood.intake.converting import LoadedTable
-from sherwood.intake.matching import first_rows
 from sherwood.intake.openly import Loaded, load_tables
 from sherwood.intake.privately import (
     Discovered,
-    PrivateInput,
     discovery_for_audit,
-    load_private,
     read_private,
 )
 from sherwood.intake.rows import PrivateRows, restored
@@ -21,14 +18,11 @@ __all__ = [
     "Frame",
     "Loaded",
     "LoadedTable",
-    "PrivateInput",
     "PrivateRows",
     "Source",
     "check_output_format",
     "completed",
     "discovery_for_audit",
-    "first_rows",
-    "load_private",
     "load_tables",
     "most_rows",
     "parse_cell",

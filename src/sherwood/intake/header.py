@@ -4,22 +4,28 @@ The options, the schema and the header settle it. A line that the schema can rea
 always a row, wherever it stands and whatever else it holds, and the search for a header ends there.
 """
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from sherwood.errors import InputError
 from sherwood.intake.matching import fields_under, place_of
 from sherwood.limits import MOST_COLUMNS
-from sherwood.schema.columns import Field, Omitted
+from sherwood.schema.columns import Categorical, Field, Numeric, Omitted
 from sherwood.schema.schema import Schema
-from sherwood.tables.cells import fits, values_and_strays
+from sherwood.tables.cells import fits, strays, values_and_strays
 from sherwood.tables.formats import Grid
 from sherwood.tables.formats.delimited import SEPARATORS, TextFile
 from sherwood.tables.formats.grid import Layout, Line, Row, filled, first_line, share_of_names
 from sherwood.tables.formats.workbook import Sheet
 from sherwood.tables.options import ReadOptions
+from sherwood.tables.text import TextColumn, among
 
 _LIKE_A_HEADER = 0.4
+_MOST_MARGIN = 5
 _QUOTED = re.compile(rf'(?<![^{SEPARATORS}])"[^"]*("|$)')
 
 
@@ -45,7 +51,9 @@ def declared_layout(grid: Grid, schema: Schema, options: ReadOptions) -> Layout:
         _refuse_a_doubt(grid, first.cells, schema)
     width = len(first.cells)
     if isinstance(grid, Sheet):
-        width = min(grid.right, MOST_COLUMNS) if is_open_ended(schema, options) else 0
+        width = (
+            min(grid.right, MOST_COLUMNS - _MOST_MARGIN) if is_open_ended(schema, options) else 0
+        )
         width = max(width, len(schema.fields), *(place_of(f.name) for f in schema.fields), 1)
     return Layout(header=None, width=width, above=options.skip_rows or 0, separator=usual)
 
@@ -53,6 +61,28 @@ def declared_layout(grid: Grid, schema: Schema, options: ReadOptions) -> Layout:
 def is_open_ended(schema: Schema, options: ReadOptions) -> bool:
     """Tell whether nothing public would give the width of a sheet with no header."""
     return options.header is False and all(place_of(field.name) for field in schema.fields)
+
+
+def lined_up(sheet: Sheet, layout: Layout, fields: Sequence[Field]) -> list[TextColumn]:
+    """Read a sheet with no header, whose table need not start in column A.
+
+    The sheet's extent rests on every row, so each row starts where it alone best fits the schema.
+    """
+    width = layout.width
+    wide = sheet.columns(replace(layout, width=min(width + _MOST_MARGIN, MOST_COLUMNS)), fields)
+    used = np.array([~among(cells.texts, [""])[cells.index] for cells in wide])
+    margin = np.minimum(used.argmax(axis=0), len(wide) - width)
+    if not margin.any():
+        return wide[:width]
+    misfits = []
+    for start in range(margin.max() + 1):
+        count = used[start + width :].sum(axis=0)
+        for cells, field in zip(wide[start:], fields, strict=False):
+            if isinstance(field, Categorical | Numeric):
+                count += strays(cells.texts, field)[cells.index]
+        misfits.append(np.where(start <= margin, count, len(wide)))
+    starts = np.argmin(misfits, axis=0)
+    return [TextColumn.chosen(wide[at : at + len(misfits)], starts) for at in range(width)]
 
 
 def _head(grid: Grid, separator: str | None) -> list[Line]:
@@ -98,10 +128,10 @@ def _is_as_wide(grid: Grid, row: Row, fields: Sequence[Field]) -> bool:
 
 def _is_a_row(row: Row, fields: Sequence[Field]) -> bool:
     """A title that is padded to the table's width is mostly blank, or holds only misfits."""
-    values, strays = values_and_strays(row, fields)
+    values, misfits = values_and_strays(row, fields)
     if 2 * filled(row) <= len(fields):
-        return values > 0 and not strays
-    return values > 0 or not strays
+        return values > 0 and not misfits
+    return values > 0 or not misfits
 
 
 def _separator_of_first_line(grid: Grid, usual: str | None) -> str | None:
@@ -144,7 +174,8 @@ def _refuse_a_title(grid: Grid, layout: Layout, options: ReadOptions) -> None:
 def _refuse_a_doubt(grid: Grid, first: Row, schema: Schema) -> None:
     """Taking a row for a row publishes nothing, as the names then come from the schema."""
     names = [field.name for field in schema.fields]
-    wider = len(first) > len(names)
+    own = list(itertools.dropwhile(lambda cell: not cell, first))
+    wider = len(own) > len(names)
     if names and _is_as_wide(grid, first, schema.fields):
         doubtful = wider or share_of_names(first, names) > _LIKE_A_HEADER
         if not doubtful or values_and_strays(first, schema.fields)[0]:

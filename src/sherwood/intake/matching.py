@@ -13,6 +13,7 @@ from sherwood.errors import InputError, SettingsError, listed, unknown
 from sherwood.intake.codebooks import described
 from sherwood.schema.columns import Field, Numeric, Omitted, Undeclared
 from sherwood.schema.schema import Schema
+from sherwood.tables.domains import names_people
 from sherwood.tables.formats.grid import Layout, name_key
 from sherwood.tables.forms import gap_marks
 from sherwood.tables.options import ReadOptions
@@ -132,12 +133,14 @@ def people_of(cells: TextColumn) -> Ints:
     return np.where(gap_marks(cells.texts), -1, people.indices.to_numpy())[cells.index]
 
 
-def first_rows(people: Ints, rows_per_person: int) -> Mask:
-    """Mark each person's first rows. A row that names nobody could be anyone's, so it goes."""
-    if rows_per_person < 1:
-        raise SettingsError(f"--rows-per-person is {rows_per_person}. Use 1 or more.")
-    order = np.argsort(people, kind="stable")
-    ranked = people[order]
-    kept = np.empty(len(people), dtype=bool)
-    kept[order] = np.arange(len(people)) - np.searchsorted(ranked, ranked) < rows_per_person
-    return kept & (people >= 0)
+def unnamed_people(schema: Schema, person: str | None) -> list[str]:
+    """Say, from the schema alone, where people may have several rows with nothing to name them."""
+    repeated = [f.name for f in schema.fields if isinstance(f, Omitted) and f.repeats]
+    if person is not None or not repeated:
+        return []
+    likeliest = max(repeated, key=names_people)
+    return [
+        f"The identifier {listed(repeated)} repeats, so privacy will protect rows and not people. "
+        f"If people have several rows, pass --person {likeliest!r}. If they do not, take "
+        '"repeats" out of the schema.'
+    ]

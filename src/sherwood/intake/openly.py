@@ -12,13 +12,13 @@ from sherwood.intake.converting import LoadedTable, converted, making_room, rows
 from sherwood.intake.guesses.columns import guess_columns
 from sherwood.intake.guesses.profile import Profile
 from sherwood.intake.guesses.table import guessed_table
-from sherwood.intake.guesses.words import Guess
 from sherwood.intake.matching import (
     check_names,
     fields_of,
-    first_rows,
     people_of,
+    unnamed_people,
 )
+from sherwood.privacy.people import kept_rows
 from sherwood.schema.columns import Categorical, Field, Omitted, Undeclared
 from sherwood.schema.schema import Schema
 from sherwood.tables.cells import parse
@@ -77,7 +77,7 @@ def load_tables(
     reasons = {f.name: guesses[f.name].reason if f.name in guesses else "declared" for f in fields}
     if person is not None:
         reasons[person] = "identifies people"
-    true[0] = true[0].noting(*filter(None, (_note(guess, person) for guess in guessed)))
+    true[0] = true[0].noting(*filter(None, (guess.note for guess in guessed)))
     fields = [guesses[field.name].field if field.name in guesses else field for field in fields]
     true, synthetic = ([decoded(table, fields) for table in each] for each in (true, synthetic))
     fields = [_without_unused_gap(f, true) if f.name in keep else f for f in fields]
@@ -92,6 +92,7 @@ def load_tables(
             f"Every column of {true[0].name} is left out, as an identifier or free text. "
             "Check --separator and --header, or declare columns in a schema."
         )
+    true[0] = true[0].noting(*unnamed_people(complete, person))
     for name in keep:
         complete.position(name)
     for other in true[1:]:
@@ -133,15 +134,6 @@ def _read_all(
     return tables
 
 
-def _note(guess: Guess, person: str | None) -> str | None:
-    if isinstance(guess.field, Omitted) and guess.field.repeats and person is None:
-        return (
-            f"{guess.note} Its values repeat: if it identifies people, pass --person "
-            f"{guess.field.name!r}, or privacy will protect rows and not people."
-        )
-    return guess.note
-
-
 def _by_person(
     tables: Sequence[TextTable], person: str, rows_per_person: int | None
 ) -> tuple[list[TextTable], list[Ints]]:
@@ -151,7 +143,7 @@ def _by_person(
     ends = np.cumsum([len(table) for table in tables])[:-1]
     capped, people = [], []
     for table, own in zip(tables, np.split(everyone, ends), strict=True):
-        kept = own >= 0 if rows_per_person is None else first_rows(own, rows_per_person)
+        kept = own >= 0 if rows_per_person is None else kept_rows(own, rows_per_person, None)
         nameless = int((own < 0).sum())
         if not kept.any():
             raise InputError(f"Column {person!r} of {table.name} is blank. Check --person.")

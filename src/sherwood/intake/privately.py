@@ -7,12 +7,11 @@ from sherwood.arrays import Values
 from sherwood.errors import InputError, SettingsError, listed, warn
 from sherwood.intake.codebooks import decoded, described
 from sherwood.intake.completing import completed
-from sherwood.intake.header import declared_layout, is_open_ended
+from sherwood.intake.header import declared_layout, is_open_ended, lined_up
 from sherwood.intake.matching import (
     check_names,
     fields_of,
     fields_under,
-    first_rows,
     guards_points,
     labels_of,
     numbered,
@@ -20,6 +19,7 @@ from sherwood.intake.matching import (
     place_of,
     rows_of_names,
     table_of,
+    unnamed_people,
 )
 from sherwood.intake.rows import PrivateRows, restored
 from sherwood.privacy.ledger import Ledger
@@ -32,14 +32,6 @@ from sherwood.tables.formats import Source, opened
 from sherwood.tables.formats.workbook import Sheet
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.text import Labelled, TextTable
-
-
-@dataclass(frozen=True, kw_only=True)
-class PrivateInput:
-    schema: Schema
-    values: Values
-    discovered: tuple[str, ...]
-    taken_as_public: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,8 +62,8 @@ def read_private(
     fields = fields_of(table, schema, person)
     _check_before_spending(table, fields, must_declare, options)
     table = decoded(table, fields)
-    if person is None:
-        _warn_of_repeats(fields)
+    for message in unnamed_people(schema, person):
+        warn(message)
     if table.codebooks and any(isinstance(field, Undeclared) for field in fields):
         warn(
             "A release takes value labels from the schema alone, since a file's can come from its "
@@ -87,32 +79,6 @@ def read_private(
         people=None if person is None else people_of(table.columns[person]),
         options=options,
         taken_as_public=_taken_as_public(given, table),
-    )
-
-
-def load_private(
-    source: Source,
-    *,
-    schema: Schema | None,
-    options: ReadOptions,
-    person: str | None,
-    rows_per_person: int,
-    must_declare: Collection[str],
-    ledger: Ledger,
-    noise: NoiseSource,
-) -> PrivateInput:
-    rows = read_private(
-        source, schema=schema, options=options, person=person, must_declare=must_declare
-    )
-    if rows.people is not None:
-        rows = rows.keeping(first_rows(rows.people, rows_per_person))
-    ledger.open(rows_per_person)
-    complete, values = completed(rows, ledger, noise)
-    return PrivateInput(
-        schema=complete,
-        values=values,
-        discovered=tuple(name for name in complete.names if name not in rows.schema.names),
-        taken_as_public=rows.taken_as_public,
     )
 
 
@@ -143,7 +109,11 @@ def _read(
         if open_ended:
             layout = replace(layout, width=max(layout.width, place_of(person or "")))
         labels = numbered(layout.width) if open_ended else labels_of(layout, names)
-        columns = found.columns(layout, fields_under(labels, schema))
+        fields = fields_under(labels, schema)
+        if isinstance(found, Sheet) and layout.header is None:
+            columns = lined_up(found, layout, fields)
+        else:
+            columns = found.columns(layout, fields)
     table = _table(Labelled(name=found.name, labels=labels, columns=columns), names)
     table = replace(table, separator=layout.separator, has_header=layout.header is not None)
     if options.header is None and fits(names, schema.fields):
@@ -162,16 +132,6 @@ def _table(found: Labelled, names: Sequence[str]) -> TextTable:
         if not label.strip():
             warn(f"Column {number} has no name, and is left out.")
     return table_of(found, names)
-
-
-def _warn_of_repeats(fields: list[Field]) -> None:
-    for field in fields:
-        if isinstance(field, Omitted) and field.repeats:
-            warn(
-                f"The schema says that the identifier {field.name!r} repeats, so privacy will "
-                f"protect rows and not people. If it names people, pass --person {field.name!r}. "
-                'If not, take "repeats" out of the schema.'
-            )
 
 
 def _check_before_spending(

@@ -8,7 +8,7 @@ import numpy as np
 from sherwood.arrays import Floats, Ints, Mask, Values, empty_values
 from sherwood.schema.columns import Categorical, Column, Numeric, Undeclared
 from sherwood.schema.schema import Schema
-from sherwood.tables.cells import parse, spell
+from sherwood.tables.cells import parse, spell, strays
 from sherwood.tables.dates import order_of
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.text import TextColumn
@@ -86,9 +86,7 @@ class PrivateRows:
         if column.name in self.parsed:
             return np.isnan(self.parsed[column.name]) & (not column.missing)
         cells = self.cells[column.name]
-        read = parse(cells.texts, column)
-        lost = read.unreadable if column.missing else np.isnan(read.values)
-        return (read.clamped | lost)[cells.index]
+        return strays(cells.texts, column)[cells.index]
 
 
 def restored(values: Values, released: Schema, wanted: Schema) -> Values:

@@ -22,7 +22,8 @@ def to_frame(schema: Schema, values: Values) -> pd.DataFrame:
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     series = {
         column.name: array.to_pandas(
-            types_mapper=nullable.get if column.missing else None, date_as_object=False
+            types_mapper=nullable.get if column.missing and array.type in nullable else None,
+            date_as_object=False,
         )
         for column, array in zip(schema.columns, to_arrow(schema, values).columns, strict=True)
     }

@@ -44,9 +44,9 @@ def parse(texts: Texts, column: Column) -> Parsed:
         return Parsed(values, np.isnan(values) & ~marked, respelt, nothing, nothing)
     numbers = parse_line(texts, column.type, column.spelling, column.missing)
     unreadable = np.isnan(numbers) & ~marked
-    strays = texts.filter(unreadable)
-    respelt_marks = ~np.isnan(parse_line(strays, column.type, column.spelling))
-    unreadable[unreadable] = ~(gap_marks(strays) | respelt_marks)
+    odd = texts.filter(unreadable)
+    respelt_marks = ~np.isnan(parse_line(odd, column.type, column.spelling))
+    unreadable[unreadable] = ~(gap_marks(odd) | respelt_marks)
     inside = np.clip(numbers, column.minimum, column.maximum)
     values = inside
     if column.decimals <= _MOST_ROUNDED_DECIMALS:
@@ -55,6 +55,12 @@ def parse(texts: Texts, column: Column) -> Parsed:
     slack = 1e-14 * max(abs(column.minimum), abs(column.maximum))
     clamped, rounded = np.abs(numbers - inside) > slack, np.abs(values - inside) > slack
     return Parsed(values, unreadable, nothing, clamped, rounded)
+
+
+def strays(texts: Texts, column: Column) -> Mask:
+    """Mark the texts that lie outside what a column allows."""
+    read = parse(texts, column)
+    return read.clamped | (read.unreadable if column.missing else np.isnan(read.values))
 
 
 def values_and_strays(row: Sequence[str], fields: Sequence[Field]) -> tuple[int, int]:

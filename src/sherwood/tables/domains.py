@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from sherwood.arrays import Floats
+from sherwood.arrays import Floats, Ints, Mask
+from sherwood.limits import LARGEST_NUMBER
 from sherwood.schema.columns import (
     Categorical,
     CategoryType,
@@ -20,9 +21,20 @@ SPIKE_SHARE = 0.2
 FEW_CODES = 10
 FEW_VALUES = 20
 """A column with no more values than this has a bin for each, and needs no spike or cut."""
+MANY_VALUES = 1_000
+_SMALLEST = 1e-25
+EXTREME = (
+    f"most of its numbers lie outside {_SMALLEST:g} to {LARGEST_NUMBER:g} in size. To keep it, "
+    "change their unit or take logarithms"
+)
 
-_PEOPLE = "patient|person|customer|client|user|subject|member|employee|student|participant"
-_IDENTIFIER = re.compile(r"\b(id|uid|uuid|guid|key|nbr)$|\w (no|number)$|^(id|unnamed)\b|^index$")
+_PEOPLE = (
+    "patient|person|customer|client|user|subject|member|employee|student|participant|respondent"
+)
+_IDENTIFIER = re.compile(
+    r"\b(id|uid|uuid|guid|key|nbr)$|\w (no|number)$|^(id|unnamed)\b"
+    rf"|^(index|(p|pat|resp|u?subj|case|hh)id|{_PEOPLE})$"
+)
 _PERSON = re.compile(rf"^({_PEOPLE}) ?(id|nbr|no|num|number|key|code)$|^(ssn|mrn)$")
 _CODE = re.compile(
     r"\b(code|cd|type|status|class|category|zip|zipcode|postcode|race|sex|gender|ethnicity"
@@ -36,6 +48,10 @@ def role_of(name: str) -> Literal["person", "identifier", "code"] | None:
     if _PERSON.search(words):
         return "person"
     return "identifier" if _IDENTIFIER.search(words) else "code" if _CODE.search(words) else None
+
+
+def names_people(name: str) -> bool:
+    return role_of(name) == "person" or bool(re.search(_PEOPLE, name.lower()))
 
 
 def categorical(field: Undeclared, texts: Iterable[str], marks: Collection[str]) -> Categorical:
@@ -112,9 +128,36 @@ def may_be_codes(field: Undeclared) -> bool:
     return field.type in (None, "integer") and not bounded and not field.bands
 
 
+def is_extreme(points: Floats) -> Mask:
+    """Mark the finite numbers that are too large for any bounds, or too small for any decimals."""
+    sizes = np.abs(points)
+    return np.isfinite(sizes) & (sizes > 0) & ((sizes < _SMALLEST) | (sizes > LARGEST_NUMBER))
+
+
 def has_holes(numbers: Floats) -> bool:
     """Tell whether distinct whole numbers skip some, as codes such as 1, 2 and 9 do."""
     return bool(np.ptp(numbers) >= len(numbers))
+
+
+def look_like_codes(numbers: Floats, counts: Ints) -> bool:
+    """Judge distinct whole numbers, in order, by how their rows are spread.
+
+    A code is no likelier for being near a common one, or for being round. An amount is.
+    """
+    rows, repeated = counts.sum(), counts >= 5
+    if not 2 < len(numbers) <= MANY_VALUES or rows < 10 * len(numbers) or np.ptp(numbers) > 2**53:
+        return False
+    steps = (numbers // np.gcd.reduce(numbers.astype(np.int64))).astype(np.int64)
+    if len(numbers) <= FEW_VALUES:
+        return bool(np.ptp(steps[repeated]) > 3 * repeated.sum())
+    low, middle, high = np.searchsorted(np.cumsum(counts), np.array([0.05, 0.5, 0.95]) * rows)
+    # Where most numbers are skipped, the codes themselves often run in tens.
+    round_step = 25 if steps[high] - steps[low] > 3 * (high - low) else 5
+    return bool(
+        0 <= steps[0] <= steps[high] < 4 * steps[middle]
+        and max(counts.max(), counts[steps % round_step == 0].sum()) < rows / 3
+        and np.abs(np.diff(np.log(counts[low : high + 1]))).mean() > 1
+    )
 
 
 def _missing(field: Undeclared, marks: Collection[str]) -> tuple[str, ...]:

@@ -79,6 +79,12 @@ class TextColumn:
             return columns[0]
         return cls.of([pa.DictionaryArray.from_arrays(c.index, c.texts) for c in columns])
 
+    @classmethod
+    def chosen(cls, columns: Sequence["TextColumn"], which: Ints) -> "TextColumn":
+        """Take each row's cell from one of several columns."""
+        stack, rows = cls.stacked(columns), np.arange(len(which))
+        return cls(stack.texts, stack.index[which * len(rows) + rows]).keeping(rows >= 0)
+
     @cached_property
     def counts(self) -> Ints:
         """How many rows hold each text."""

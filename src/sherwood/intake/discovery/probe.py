@@ -29,9 +29,10 @@ class Probe:
     def scale_at(self, share: float) -> float:
         return self._column.deviation(self._share * share)
 
-    def read_as(self, type: str, spelling: Spelling) -> None:
+    def read_as(self, type: str, spelling: Spelling, marks: Sequence[str]) -> None:
         """Say how cells become the points that later questions are about."""
-        self._points = _once(lambda texts: parse_line(texts, type, spelling, self._marks))
+        marks = (*self._marks, *marks)
+        self._points = _once(lambda texts: parse_line(texts, type, spelling, marks))
 
     def count_forms(self, cell_of: Callable[[Form], int], size: int, share: float) -> Ints:
         def cells(texts: Any) -> Ints:
@@ -90,7 +91,7 @@ class Probe:
 
 def _once(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Every question is put to the same cells, so they are read once."""
-    known = []
+    known: list[Any] = []
 
     def cached(texts: Any) -> Any:
         if not known:

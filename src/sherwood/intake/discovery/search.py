@@ -28,10 +28,14 @@ from sherwood.schema.columns import (
 )
 from sherwood.tables.cells import parse_line
 from sherwood.tables.domains import (
+    EXTREME,
     FEW_CODES,
+    FEW_VALUES,
     SPIKE_SHARE,
     categorical,
     has_holes,
+    is_extreme,
+    look_like_codes,
     may_be_codes,
     numeric,
     role_of,
@@ -200,15 +204,22 @@ class _Search:
         counts = np.array([common[text] for text in texts])
         points = parse_line(as_texts(texts), type, spelling, field.missing)
         usable = np.abs(points) <= LARGEST_NUMBER
-        marks = [text for text, point in zip(texts, points, strict=True) if np.isnan(point)]
+        # An infinity that many rows hold is a mark, since no number within bounds stands for it.
+        marks = [text for text, good in zip(texts, usable, strict=True) if not good]
         values, position = np.unique(points[usable], return_inverse=True)
         sizes = np.bincount(position, counts[usable], len(values))
 
         def cell_of(found: Floats) -> Ints:
-            return np.where(np.isnan(found), 0, np.where(np.isin(found, values), 2, 1))
+            return np.select(
+                [np.isnan(found), is_extreme(found), np.isin(found, values)], [0, 2, 3], 1
+            )
 
-        probe.read_as(type, spelling)
-        gaps, rest = probe.count_points(cell_of, 2, 0.15).tolist()
+        probe.read_as(type, spelling, marks)
+        gaps, rest, extreme = probe.count_points(cell_of, 3, 0.15).tolist()
+        if extreme > max(_CLEAR * probe.scale, rest + sizes[values != 0].sum()):
+            return Finding(
+                Omitted(name=field.name), f"Column {field.name!r} is left out: {EXTREME}."
+            )
         few = 0 < len(values) <= FEW_CODES and rest <= min(_CLEAR * probe.scale, sizes.sum() / 20)
         rest = rest if self._stands_out(rest, gaps + sizes.sum() + rest) else 0
         if not rest and not len(values) and marks and not field.required:
@@ -219,7 +230,11 @@ class _Search:
             return self._words(common)
         if few and whole and may_be_codes(field) and (len(values) <= 2 or has_holes(values)):
             return Finding(categorical(field, [str(int(v)) for v in values], marks))
-
+        # A few common values among many rare ones are the spikes of an amount.
+        telling = len(values) > FEW_VALUES and sizes.sum() > 2 * rest
+        telling &= whole and not field.type and not field.bands
+        if telling and look_like_codes(values, sizes.astype(int)):
+            return self._words(common)
         return self._bounded(
             type, spelling, whole, _Tally(values, sizes.astype(float), rest, marks)
         )

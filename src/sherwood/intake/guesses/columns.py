@@ -11,7 +11,6 @@ from sherwood.arrays import Floats, Ints
 from sherwood.errors import InputError, listed
 from sherwood.intake.guesses.profile import Profile
 from sherwood.intake.guesses.words import (
-    MANY_VALUES,
     Guess,
     as_identifier,
     as_labelled,
@@ -31,21 +30,24 @@ from sherwood.schema.moments import SECONDS_A_DAY
 from sherwood.tables.cells import parse_line
 from sherwood.tables.dates import ISO
 from sherwood.tables.domains import (
+    EXTREME,
     FEW_CODES,
     FEW_VALUES,
+    MANY_VALUES,
     SPIKE_SHARE,
     categorical,
     has_holes,
+    is_extreme,
+    look_like_codes,
     may_be_codes,
     numeric,
     role_of,
 )
-from sherwood.tables.forms import Form
+from sherwood.tables.forms import NUMBER_GAPS, Form
 from sherwood.tables.numbers import decimals_of
 from sherwood.tables.options import ReadOptions
 
 _FEW_EXTREMES = 5
-_SMALLEST = 1e-25
 _CUT_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.995)
 _SERIAL_DAYS = (10_000, 80_000)
 
@@ -73,13 +75,8 @@ def _as_line(profile: Profile, kept: bool, type: NumericType, spelling: Spelling
     field = profile.field
     points = parse_line(profile.texts, type, spelling, field.missing)
     gaps, usable = np.isnan(points), np.abs(points) <= LARGEST_NUMBER
-    sizes = np.abs(points[np.isfinite(points) & (points != 0)])
-    if len(sizes) > _FEW_EXTREMES and not _SMALLEST <= np.median(sizes) <= LARGEST_NUMBER:
-        return left_out(
-            field.name,
-            f"most of its numbers lie outside {_SMALLEST:g} to {LARGEST_NUMBER:g} in size. To keep "
-            "it, change their unit or take logarithms",
-        )
+    if is_extreme(points).sum() > max(_FEW_EXTREMES, np.isfinite(points).sum() / 2):
+        return left_out(field.name, EXTREME)
     if not usable.any():
         if field.type:
             raise InputError(
@@ -103,11 +100,11 @@ def _as_line(profile: Profile, kept: bool, type: NumericType, spelling: Spelling
             return omitted
         if may_be_codes(field) and (reason := _why_codes(field.name, kept, values, counts)):
             return Guess(categorical(field, [str(int(v)) for v in values], marks), reason)
-        if may_be_codes(field) and not (kept or field.type) and _look_like_codes(values, counts):
+        if may_be_codes(field) and not (kept or field.type) and look_like_codes(values, counts):
             return Guess(
                 categorical(field, [str(int(value)) for value in values], marks),
                 "whole numbers that may be codes",
-                f"Column {field.name!r} holds {len(values):,} scattered whole numbers that may be "
+                f"Column {field.name!r} holds {len(values):,} whole numbers that may be "
                 "codes, so no other is invented. If they are amounts, give the column a minimum "
                 'and a maximum in a schema, in place of its "enum".',
             )
@@ -118,28 +115,9 @@ def _as_line(profile: Profile, kept: bool, type: NumericType, spelling: Spelling
         field, type, spelling, decimals, bounds, spikes=values[spiky], cuts=cuts, marks=marks
     )
     reason, note = _why_line(column, counts[spiky].sum() / counts.sum()), _serial(column)
-    if extreme.any():
-        note = (
-            f"In column {field.name!r}, {listed(profile.texts.filter(extreme).to_pylist())} is "
-            "kept as a mark of a gap: it is written as it is, and no figure counts it as a number."
-        )
+    if odd := [x for x in marks if x.lower() not in NUMBER_GAPS and x not in field.missing]:
+        note = f"In column {field.name!r}, {listed(odd)} marks a gap, and counts as no number."
     return Guess(column, reason, note)
-
-
-def _look_like_codes(values: Floats, counts: Ints) -> bool:
-    """Codes repeat and skip most numbers. So do amounts, but they heap at round or small ones."""
-    rows = counts.sum()
-    if not FEW_CODES < len(values) <= MANY_VALUES or values[0] < 0 or values[-1] > 2**53:
-        return False
-    steps = (values / np.gcd.reduce(values.astype(np.int64))).astype(np.int64)
-    low, middle, high = np.searchsorted(np.cumsum(counts), np.array([0.05, 0.5, 0.95]) * rows)
-    return bool(
-        rows >= 10 * len(values)
-        and counts.max() < rows / 3
-        and high - low < (steps[high] - steps[low]) / 3
-        and counts[steps % 5 == 0].sum() < rows / 2
-        and steps[high] < 4 * steps[middle]
-    )
 
 
 def _why_codes(name: str, kept: bool, values: Floats, counts: Ints) -> str | None:

@@ -51,9 +51,11 @@ def _separator(file: TextFile, names: Sequence[str]) -> str:
     sample = "".join(itertools.islice(file.lines(), _HEAD_ROWS))[:_SNIFFED_CHARACTERS]
     # Offered the space, it would also split a column of names or of dates and times.
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS.strip(" ")))
-    found = dialect.delimiter if dialect else ""
+    found = (dialect and dialect.delimiter) or ""
     for separator, share in ((found, 0.5), (" ", 0.9)):
         widths = [len(line.cells) for line in file.head(separator, _HEAD_ROWS)] if separator else []
+        if separator == " " and widths[:1] == [1]:
+            continue
         if any(width > 1 and n > share * len(widths) for width, n in Counter(widths).items()):
             return separator
     return file.usual_separator

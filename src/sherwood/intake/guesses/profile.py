@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pyarrow.compute as pc
 
 from sherwood.arrays import Mask
 from sherwood.schema.columns import TIME_TYPES, NumericType, Spelling, Undeclared
@@ -19,7 +20,7 @@ from sherwood.tables.spellings import (
     number_spelling,
     proven_decimal,
 )
-from sherwood.tables.text import TextColumn, matching
+from sherwood.tables.text import TextColumn, as_mask, matching
 
 _FEW_STRAYS = 5
 _RARE = 0.01
@@ -78,8 +79,10 @@ class Profile:
         return field.type if field.type and field.type != "string" else type, spelling
 
     def marks(self, gaps: Mask, extreme: Mask | bool = False) -> list[str]:
-        """List the marks of these gaps, commonest first. A stray is written as a blank."""
-        marked = self._where(lambda form: form.kind == "gap") & gaps | extreme
+        """List the marks of these gaps, commonest first. A rare stray is written as a blank."""
+        common = self.counts >= max(FEW_VALUES, _RARE * self.counts.sum())
+        common &= as_mask(pc.is_in(self.texts, self.parts[0].texts))
+        marked = (self._where(lambda form: form.kind == "gap") | common) & gaps | extreme
         pairs = zip(-self.counts[marked], self.texts.filter(marked).to_pylist(), strict=True)
         return [text for _, text in sorted(pairs)] or [""] * bool(gaps.any())
 

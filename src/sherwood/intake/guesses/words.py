@@ -21,6 +21,7 @@ from sherwood.tables.cells import loosely, parse
 from sherwood.tables.domains import (
     FEW_CODES,
     FEW_VALUES,
+    MANY_VALUES,
     categorical,
     role_of,
 )
@@ -29,7 +30,6 @@ from sherwood.tables.marks import LETTERED
 from sherwood.tables.text import among, matching
 
 _MANY_CODES = 100
-MANY_VALUES = 1_000
 _SENTENCE_LENGTH = 20
 
 
@@ -134,10 +134,8 @@ def as_identifier(profile: Profile, gaps: Mask, numbers: Floats | None) -> Guess
         reason = "row numbers"
     else:
         return None
-    repeats = distinct < rows and role in ("person", "identifier")
-    return left_out(
-        profile.field.name, f"{reason}, with {distinct:,} values in {rows:,} rows", repeats
-    )
+    reason = f"{reason}, with {distinct:,} values in {rows:,} rows"
+    return left_out(profile.field.name, reason, repeats=distinct < rows)
 
 
 def left_out(name: str, reason: str, repeats: bool = False) -> Guess:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from sherwood.arrays import Values
 from sherwood.errors import InputError, listed, warn
@@ -17,7 +18,16 @@ from sherwood.limits import MOST_CELLS, MOST_ROWS
 from sherwood.schema.columns import Categorical, Field
 from sherwood.schema.schema import Schema
 from sherwood.tables.cells import spell
-from sherwood.tables.formats.grid import MOST_TITLE_ROWS, Layout, Line, Row, columns_of, filled
+from sherwood.tables.formats.grid import (
+    MOST_TITLE_ROWS,
+    Layout,
+    Line,
+    Row,
+    cells_of,
+    columns_of,
+    filled,
+    in_blocks,
+)
 from sherwood.tables.formats.quoting import swallows_rows
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.text import (
@@ -76,43 +86,69 @@ class TextFile:
 
     def columns(self, layout: Layout, fields: Sequence[Field]) -> list[TextColumn]:
         self._check_line_count(layout.width)
-        return columns_of(self.name, self._rows(layout, fields), layout.width)
+        return columns_of(self.name, self._blocks(layout, fields), layout.width)
 
-    def _rows(self, layout: Layout, fields: Sequence[Field]) -> Iterator[Row]:
-        width, separator = layout.width, layout.separator or ","
+    def _blocks(self, layout: Layout, fields: Sequence[Field]) -> Iterator[Texts]:
+        separator, done = layout.separator or ",", layout.above
+        lines = itertools.islice(
+            itertools.chain(self._seen, self._unread), done - self._above, None
+        )
+        for block in in_blocks(lines, layout.width):
+            # Where there is no quote, each line is a row, and Arrow splits it far sooner.
+            if layout.width > 1 and separator != " " and '"' not in "".join(block):
+                rows = pc.split_pattern(as_texts([x for x in block if not x.isspace()]), separator)
+                if (rows.value_lengths().to_numpy() == layout.width).all():
+                    yield rows.flatten()
+                    done += len(block)
+                    continue
+            yield cells_of(self._rows(block, lines, done, layout, fields))
+            done += len(block)
+
+    def _rows(
+        self,
+        block: list[str],
+        rest: Iterator[str],
+        above: int,
+        layout: Layout,
+        fields: Sequence[Field],
+    ) -> Iterator[Row]:
+        """Read a block of lines, adding to it from the rest until its last record ends."""
+
+        def lines() -> Iterator[str]:
+            yield from block
+            for line in rest:
+                block.append(line)
+                yield line
+
+        width, separator, done = layout.width, layout.separator or ",", 0
         # A row may leave out the columns at the end that have no name.
         least = max(
             (at + 1 for at, name in enumerate(layout.header or ()) if name.strip()), default=width
         )
-        lines = itertools.chain(self._seen, self._unread)
-        parsed, raw = itertools.tee(itertools.islice(lines, layout.above - self._above, None))
-        reader = csv.reader(parsed, delimiter=separator, skipinitialspace=True, strict=True)
-        done = 0
-        try:
-            for row in reader:
-                span = reader.line_num - done
-                if span == 1:
-                    next(raw)
-                elif swallows_rows([*itertools.islice(raw, span)], row, separator, fields, least):
-                    raise InputError(
-                        f"A quote that opens on line {layout.above + done + 1} of {self.name} "
-                        f"closes only on line {layout.above + done + span}, and what lies between "
-                        'looks like rows. Remove a stray quote, or write it as "" inside a quoted '
-                        "cell. If it really is one cell, save the table as Parquet or Excel."
-                    )
-                if len(row) == width > 1:
-                    yield row
-                elif not _is_idle(row):
-                    if len(row) < least or filled(row[width:]):
-                        raise self._ragged(layout.above + done + 1, len(row), width)
-                    yield (row + [""] * width)[:width]
-                done += span
-        except csv.Error as error:
-            raise InputError(
-                f"{self.name} is broken in the row that starts on line {layout.above + done + 1}: "
-                f"a quote is out of place, or a cell is past the limit of {_LONGEST_LINE:,} "
-                "characters. Mend that line."
-            ) from error
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+        while done < len(block):
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.name} is broken in the row that starts on line {above + done + 1}: a "
+                    f"quote is out of place, or a cell is past the limit of {_LONGEST_LINE:,} "
+                    "characters. Mend that line."
+                ) from error
+            start, done = done, reader.line_num
+            if done > start + 1 and swallows_rows(block[start:done], row, separator, fields, least):
+                raise InputError(
+                    f"A quote that opens on line {above + start + 1} of {self.name} closes only "
+                    f"on line {above + done}, and what lies between looks like rows. Remove a "
+                    'stray quote, or write it as "" inside a quoted cell. If it really is one '
+                    "cell, save the table as Parquet or Excel."
+                )
+            if len(row) == width > 1:
+                yield row
+            elif not _is_idle(row):
+                if len(row) < least or filled(row[width:]):
+                    raise self._ragged(above + start + 1, len(row), width)
+                yield (row + [""] * width)[:width]
 
     def _ragged(self, line: int, cells: int, width: int) -> InputError:
         return InputError(

@@ -2,19 +2,20 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from sherwood.errors import InputError
-from sherwood.tables.text import TextColumn, as_texts, check_size
+from sherwood.tables.text import TextColumn, Texts, as_texts, check_size
 
 Row: TypeAlias = list[str]
 MOST_TITLE_ROWS = 50
 _CELLS_AT_ONCE = 500_000
+_Item = TypeVar("_Item")
 
 
 class Line(NamedTuple):
@@ -58,16 +59,24 @@ def first_line(name: str, lines: Sequence[Line]) -> Line:
     return lines[0]
 
 
-def columns_of(name: str, rows: Iterator[Row], width: int) -> list[TextColumn]:
-    """Turn rows, each of this width, into columns."""
+def in_blocks(items: Iterator[_Item], width: int) -> Iterator[list[_Item]]:
+    """Take rows, or lines, as many at a time as are cheap to hold."""
+    return iter(lambda: list(itertools.islice(items, max(1, _CELLS_AT_ONCE // width))), [])
+
+
+def cells_of(rows: Iterable[Row]) -> Texts:
+    return as_texts(list(itertools.chain.from_iterable(rows)))
+
+
+def columns_of(name: str, blocks: Iterable[Texts], width: int) -> list[TextColumn]:
+    """Turn blocks of cells, which run row by row, into columns."""
     check_size(name, 0, width)
     chunks: list[list[pa.DictionaryArray]] = [[] for _ in range(width)]
-    done, step = 0, _CELLS_AT_ONCE // width
-    while cells := list(itertools.chain.from_iterable(itertools.islice(rows, step))):
+    done = 0
+    for cells in blocks:
         done += len(cells) // width
         check_size(name, done, width)
-        texts = as_texts(cells)
         for position, column in enumerate(chunks):
-            column.append(texts.take(np.arange(position, len(cells), width)).dictionary_encode())
+            column.append(cells.take(np.arange(position, len(cells), width)).dictionary_encode())
     # Popping frees each column's chunks as soon as they are joined.
     return [TextColumn.of(chunks.pop(0)) for _ in range(width)]

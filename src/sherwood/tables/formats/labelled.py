@@ -68,7 +68,7 @@ class Package:
             # pyreadstat's own conversion raises on one date outside Python's calendar.
             more |= {"encoding": options.encoding, "disable_datetime_conversion": True}
             more |= {} if self.reader == "read_xport" else {"user_missing": True}
-            return getattr(pyreadstat, self.reader)(source, **more)  # type: ignore[no-any-return]
+            return getattr(pyreadstat, self.reader)(source, **more)
 
         try:
             if self.reader == "read_xport" and size % _XPORT_RECORD:

@@ -99,20 +99,19 @@ def _variable(values: Floats, column: Column, stata: bool) -> _Variable:
     special = [x for x in (*codes, *column.missing) if x in book.missing or LETTERED.fullmatch(x)]
     stored = _stored_codes(list(dict.fromkeys(special)), valid, stata)
     marks = np.array([stored.get(mark, np.nan) for mark in column.missing or ("",)], dtype=object)
+    # pyreadstat takes Python's own floats, and turns a column that holds NumPy's into text.
     cells = np.empty(len(values), dtype=object)
     if isinstance(column, Numeric):
         cells[~gaps] = numbers[~gaps]
     else:
-        each = [
-            stored.get(code, number) for code, number in zip(codes, _numbers(codes), strict=True)
-        ]
+        each = [stored.get(*pair) for pair in zip(codes, _numbers(codes).tolist(), strict=True)]
         cells[~gaps] = np.array(each, dtype=object)[values[~gaps].astype(int)]
     cells[gaps] = marks[drawn_marks(gaps, column)]
 
     pairs = zip(codes, column.categories, strict=False) if column.type == "boolean" else book.labels
     labels = {}
     for code, label in pairs:
-        key = stored.get(code, _numbers([code])[0])
+        key = stored.get(code, _numbers([code]).item())
         if isinstance(key, str) or (_stata_codes(key) if stata else np.isfinite(key)):
             labels[int(key) if stata and not isinstance(key, str) else key] = _cut(
                 label, 32_000 if stata else 120

@@ -30,7 +30,16 @@ from sherwood.schema.moments import SECONDS_A_DAY
 from sherwood.schema.schema import Schema
 from sherwood.tables.arrow import typed_array
 from sherwood.tables.cells import spell
-from sherwood.tables.formats.grid import MOST_TITLE_ROWS, Layout, Line, Row, columns_of, filled
+from sherwood.tables.formats.grid import (
+    MOST_TITLE_ROWS,
+    Layout,
+    Line,
+    Row,
+    cells_of,
+    columns_of,
+    filled,
+    in_blocks,
+)
 from sherwood.tables.marks import drawn_marks
 from sherwood.tables.options import ReadOptions
 from sherwood.tables.text import TextColumn
@@ -63,7 +72,7 @@ class Sheet:
 
     def columns(self, layout: Layout, fields: Sequence[Field]) -> list[TextColumn]:
         rows = self._rows(layout.above, layout.left, layout.left + layout.width)
-        return columns_of(self.name, rows, layout.width)
+        return columns_of(self.name, map(cells_of, in_blocks(rows, layout.width)), layout.width)
 
     def _rows(self, above: int, left: int, right: int) -> Iterator[Row]:
         before, blanks = [""] * (self.left - left), [""] * (right - left)
@@ -132,7 +141,7 @@ def _made_safe(path: Path) -> Path | io.BytesIO:
             return path
         with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
             for name in archive.namelist():
-                new.writestr(name, mended.pop(name, None) or archive.read(name))
+                new.writestr(name, mended.pop(name) if name in mended else archive.read(name))
     copy.seek(0)
     return copy
 
