@@ -19,6 +19,8 @@ GROUPS = 0.25
 CLASSES = 0.05
 """This and GROUPS are parts of what the steps above leave."""
 
+NUMBERS = 0.3
+"""Of what discovery leaves, to learn the numbers' encodings. Fewer numbers take less."""
 WEIGHTS = 0.2
 """Of what the generator would get, kept back to sum the survey weights."""
 

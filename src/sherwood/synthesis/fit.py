@@ -15,15 +15,16 @@ from sherwood.models.counts import estimated_rows
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.people import choose_rows_per_person, kept_rows
-from sherwood.privacy.plan import Plan
+from sherwood.privacy.plan import NUMBERS, Plan
 from sherwood.privacy.scores import ScoreCache
 from sherwood.privacy.sums import PrivateSums
 from sherwood.privacy.table import PrivateTable
 from sherwood.schema.columns import Undeclared
 from sherwood.synthesis.fitness import warn_of_noise
-from sherwood.synthesis.focus import equal_bins, focus_of
+from sherwood.synthesis.focus import focus_of
 from sherwood.synthesis.gaps import needless_gaps
 from sherwood.synthesis.model_file import Released
+from sherwood.synthesis.numbers import codec_for
 from sherwood.synthesis.refusals import check_before_spending, still_possible
 from sherwood.synthesis.settings import FitSettings
 from sherwood.synthesis.statement import write_statement
@@ -59,13 +60,15 @@ def fit(
         schema = replace(schema, read_from_rows=False)
         sums = None if settings.weight is None else PrivateSums(values, ledger, noise)
 
-        codec = equal_bins(schema, settings, generator)
+        codec = codec_for(schema, values, settings, ledger, noise, NUMBERS)
         codes = codec.encode(values)
         # The values take four times the memory of their codes.
         del values
         # Exact scores carry over only between fits whose codes are the same.
         scores = None
-        if cache is not None and not (undeclared or settings.person or settings.weight):
+        if cache is not None and not (
+            undeclared or settings.person or settings.weight or codec.learnt
+        ):
             scores = cache.setdefault((generator.bins, settings.must_declare), {})
         plan = Plan(ledger, undeclared / width)
         private = PrivateTable(codes, codec.domain, ledger, noise, scores, plan)
@@ -77,8 +80,7 @@ def fit(
         rows = max(1, round(estimated_rows(private.measurements)))
         released = Released(
             schema=schema,
-            bins=generator.bins,
-            banded=tuple(sorted(map(schema.position, settings.must_declare))),
+            encoding=codec,
             keep=settings.keep,
             rows_per_person=ledger.rows_per_person,
             filled=needless_gaps(codec, model, rows, ledger.each.epsilon, noise.public),

@@ -17,7 +17,6 @@ from sherwood.errors import InputError, SherwoodError
 from sherwood.files import PathLike, atomic
 from sherwood.generators.base import Model
 from sherwood.generators.registry import model_class, model_kind
-from sherwood.limits import MOST_BINS
 from sherwood.privacy.budget import Budget
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.weights.raking import Weighting
@@ -30,8 +29,7 @@ class Released:
     """All that a release leaves behind: public settings, and what DP mechanisms gave out."""
 
     schema: Schema
-    bins: int
-    banded: tuple[int, ...]
+    encoding: Codec
     filled: tuple[int, ...]
     """Columns whose gaps are taken for noise, and filled when sampling."""
     model: Model
@@ -48,13 +46,13 @@ class Released:
         return self.weighting.column.name if self.weighting else None
 
     def codec(self) -> Codec:
-        return Codec(self.schema, self.bins, banded=self.banded)
+        return self.encoding
 
 
 def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
     settings, arrays = released.model.state()
     arrays, parts = dict(arrays), {}
-    for part, own in {"weighting": released.weighting}.items():
+    for part, own in {"codec": released.encoding, "weighting": released.weighting}.items():
         if own is not None:
             parts[part], own_arrays = own.state()
             arrays |= {f"{part}:{name}": array for name, array in own_arrays.items()}
@@ -66,8 +64,6 @@ def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
             "delta": released.budget.delta,
             "rows": released.rows,
             "schema": released.schema.to_dict(),
-            "bins": released.bins,
-            "banded": released.banded,
             "filled": released.filled,
             "kind": model_kind(released.model),
             "settings": settings,
@@ -130,21 +126,23 @@ def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
 
 
 def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Released:
-    schema, bins, banded = Schema.from_dict(stored["schema"]), stored["bins"], stored["banded"]
-    if not 1 <= bins <= MOST_BINS:
-        raise ValueError("its number of bins is out of range")
-    domain = Codec(schema, bins, banded=banded).domain
+    schema = Schema.from_dict(stored["schema"])
 
     def state(part: str) -> State:
         own = (name.partition(":") for name in arrays if name.startswith(f"{part}:"))
         return stored[part], {name[2]: arrays["".join(name)] for name in own}
 
+    if "codec" in stored:
+        codec = Codec.from_state(schema, *state("codec"))
+    else:
+        equal = {"bins": stored["bins"], "banded": stored["banded"], "cuts": (), "learnt": ()}
+        codec = Codec.from_state(schema, {**equal, "refined": True}, {})
+    domain = codec.domain
     own = {name: array for name, array in arrays.items() if ":" not in name}
     # What format 1 lacks takes its default.
     return Released(
         schema=schema,
-        bins=bins,
-        banded=tuple(banded),
+        encoding=codec,
         filled=tuple(at for at in range(len(domain)) if at in stored["filled"]),
         model=model_class(stored["kind"]).from_state(domain, stored["settings"], own),
         rows=int(stored["rows"]),
