@@ -6,13 +6,14 @@ from pathlib import Path
 from benchmarks.audits import demo, workers
 from benchmarks.false_alarms import alarms
 from benchmarks.loops import loops
+from benchmarks.marginals import marginals
 from benchmarks.peers import peers
 from benchmarks.quality import cure, gans
 from benchmarks.scale import long, noise, wide
 
 SUITES = {
     suite.__name__: suite
-    for suite in (peers, cure, gans, demo, workers, long, wide, noise, loops, alarms)
+    for suite in (peers, marginals, cure, gans, demo, workers, long, wide, noise, loops, alarms)
 }
 
 parser = argparse.ArgumentParser(
