@@ -19,11 +19,12 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The report's tests drive Chromium. Without it they are skipped, and say so.
+# The report's tests drive Chromium and Firefox. Without one, its tests are skipped, and say so.
 browser:
-	@command -v chromium >/dev/null || { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null \
-		&& apt-get update -qq && apt-get install -y -qq chromium; } \
-		|| echo "Install chromium to run the browser tests too."
+	@for name in chromium firefox-esr; do command -v $$name >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null \
+		&& apt-get update -qq && apt-get install -y -qq $$name; } \
+		|| echo "Install $$name to run its browser tests too."; done
 
 pins: $(READY)
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -1,4 +1,7 @@
 import json
+import math
+import re
+from dataclasses import replace
 
 import pytest
 import typer
@@ -41,20 +44,40 @@ def test_a_damaged_summary_is_explained(folder, part):
         run(folder)
 
 
-def test_the_terminal_summary_fits_80_columns_and_keeps_names_as_text(capsys, monkeypatch):
+def printed(result, capsys, **changes):
+    print_summary(replace(result, summary=result.summary | changes))
+    return capsys.readouterr().out
+
+
+def rows(text, width=80):
+    return sum(max(math.ceil(len(line) / width), 1) for line in text.splitlines())
+
+
+@pytest.fixture(autouse=True)
+def narrow(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
+
+
+def test_the_terminal_gives_the_answer_in_one_screen(capsys):
     result = reports.audited()
-    finding = {
-        "source": "x",
-        "kind": "note",
-        "detail": "",
-        "severity": 0,
-        "epsilon": 1,
-        "imbalance": None,
-    }
-    summary = result.summary | {"findings": [finding | {"text": reports.NAMES[3]}]}
-    print_summary(type(result)(result.results, summary))
-    printed = capsys.readouterr().out
-    assert "[bold]x[/red] [2J" in printed and "\x1b" not in printed
-    assert "fits failed" in printed and "not differentially private" in printed
-    assert all(len(line) <= 80 for line in printed.splitlines() if "sherwood synth" not in line)
+    text, advice = printed(result, capsys), result.summary["recommendation"]
+    assert text.startswith(advice["headline"]) and rows(text) <= 30
+    assert all(len(line) <= 80 or line.strip() == advice["command"] for line in text.splitlines())
+    assert text.index("--schema-is-public") < text.index(advice["command"])
+    assert "Epsilon: how much" in text and "not differentially private" in text
+    assert "3 failed: RuntimeError" in text
+
+
+def test_what_does_not_fit_is_counted_and_names_stay_text(capsys):
+    result = reports.audited()
+    advice = result.summary["recommendation"]
+    caveats = [f"{reports.NAMES[3]} {'long ' * 200}{number}" for number in range(40)]
+    text = printed(result, capsys, recommendation=advice | {"caveats": caveats})
+    assert rows(text) <= 30 and re.search(r"Bear in mind \(\d of 4\d\)", text)
+    assert "[bold]x[/red] [2J" in text and "\x1b" not in text
+    assert advice["command"] in text
+
+
+def test_a_failing_file_is_named_before_those_that_pass(capsys):
+    text = printed(reports.eight_files(), capsys)
+    assert rows(text) <= 30 and re.search(r"Every file.*\n.*version 8 fails on group sizes", text)

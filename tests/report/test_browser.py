@@ -1,85 +1,180 @@
-"""The report in headless Chromium."""
+"""The report as a reader meets it, in Chromium and in Firefox."""
 
 import os
 import shutil
+from functools import cache
+from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
-from support import reports
+from support import browsers, reports
+
+PHONE = 390
+DOT = ".mark-symbol.role-mark path:not([stroke])"
+PROGRAMS = {"chromium": browsers.Chromium, "firefox-esr": browsers.Firefox}
+
+
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request, tmp_path_factory):
+    program = shutil.which(request.param)
+    if program is None and not os.environ.get("CI"):
+        pytest.skip(f"{request.param} is not on PATH")
+    assert program, f"CI must install {request.param}"
+    browser = PROGRAMS[request.param](program, tmp_path_factory.mktemp("browser"))
+    yield browser
+    browser.close()
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None and not os.environ.get("CI"):
-        pytest.skip("chromium is not on PATH")
-    assert chromium, "CI must install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def page_of(tmp_path_factory):
+    @cache
+    def saved(result):
+        path = tmp_path_factory.mktemp("page") / "report.html"
+        result.save_report(path)
+        return path
+
+    return saved
 
 
-@pytest.fixture(scope="module", params=["audited", "compared"])
-def opened(request, browser, tmp_path_factory):
-    """The page with every fold open, and all that it complained of or asked for."""
-    path = tmp_path_factory.mktemp("page") / "report.html"
-    getattr(reports, request.param)().save_report(path)
-    page, complaints, requests = browser.new_page(viewport={"width": 390, "height": 800}), [], []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(str(error)))
-    page.on("request", lambda asked: requests.append(asked.url))
-    page.goto(path.as_uri())
-    page.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
-    # Tables fill in the same event that queues the charts of an opened fold.
-    page.locator("figure table").last.wait_for(state="attached")
-    page.evaluate("queue")
-    yield page, complaints, [url for url in requests if url != path.as_uri()]
-    page.close()
+class Opened:
+    """A class of tests opens its page once."""
+
+    width = 1280
+
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def opened(cls, browser, page_of):
+        browser.open(page_of(cls.result()), cls.width)
+
+    def test_it_passes_an_accessibility_check_and_complains_of_nothing(self, browser):
+        assert browser.complaints() == []
+        assert browser.violations() == []
+
+    def test_nothing_needs_sideways_scrolling(self, browser):
+        assert browser.js("document.documentElement.scrollWidth") <= self.width
+        for box in browser.boxes(".role-legend-label text"):
+            assert 0 <= box["left"] < box["right"] <= self.width
 
 
-def test_every_chart_is_drawn_with_no_error_and_no_request(opened):
-    page, complaints, requests = opened
-    assert (complaints, requests) == ([], [])
-    counts = page.eval_on_selector_all(
-        "figure",
-        """(figures) => figures.map((figure) => [
-            figure.querySelectorAll(".mark-symbol.role-mark path").length,
-            figure.querySelectorAll("tbody tr").length])""",
-    )
-    assert len(counts) >= 10
-    assert all(points == table_rows > 0 for points, table_rows in counts)
+class TestAnAudit(Opened):
+    result = staticmethod(reports.audited)
+
+    def test_it_opens_on_the_recommended_setting(self, browser):
+        advice = self.result().summary["recommendation"]
+        assert browser.texts("#answer h2") == [advice["headline"]]
+        assert browser.texts("#findings h2") == [advice["headline"].removeprefix("Use ")]
+        assert "not differentially private" in browser.texts(".confidential")[0]
+
+    def test_the_first_screen_explains_its_words(self, browser):
+        said = " ".join(browser.texts("#answer > :first-child")).lower()
+        explained = " ".join(browser.texts("#answer dt")).lower()
+        used = [word for word in ("epsilon", "fit", "recall", "classifier") if word in said]
+        assert "epsilon" in used and all(word in explained for word in used)
+
+    def test_the_review_of_a_draft_stands_just_above_the_command(self, browser):
+        (review,), (command,) = browser.boxes(".review"), browser.boxes(".command")
+        assert 0 <= command["top"] - review["bottom"] < 20
+        assert "--schema-is-public" in browser.texts(".review")[0]
+
+    def test_the_command_can_be_reached_and_copied_from_the_keyboard(self, browser):
+        browser.js("document.querySelector('nav a:last-child').focus()")
+        browser.press("Tab")
+        assert browser.js("document.activeElement.id") == "command"
+        browser.press("Tab")
+        browser.press("Enter")
+        browser.until("document.activeElement.textContent === 'Copied'")
+        browser.js("document.body.appendChild(document.createElement('textarea')).focus()")
+        browser.press("v", control=True)
+        pasted = browser.until("document.activeElement.value")
+        browser.js("document.activeElement.remove()")
+        assert pasted == self.result().summary["recommendation"]["command"]
+
+    def test_a_link_in_the_menu_moves_the_focus(self, browser):
+        for at, target in enumerate(browser.each("nav a", "(link) => link.hash")):
+            browser.point("nav a", at=at)
+            assert "#" + browser.js("document.activeElement.id") == target
+            assert 0 <= browser.boxes(target)[0]["top"] < 800
+
+    def test_choosing_a_setting_shows_that_setting_alone(self, browser):
+        browser.point("#verdicts [data-choose]")
+        assert browser.texts("#findings h2") == ["privbayes at epsilon 1"]
+        assert set(browser.each("[data-setting]", "(each) => each.dataset.setting")) == {"0"}
+        browser.choose("setting", "recommended")
+
+    @pytest.mark.parametrize("image_format", ["svg", "png"])
+    def test_a_saved_chart_keeps_its_title_and_the_warning(self, browser, image_format):
+        image = browser.download(f"figure [data-format={image_format}]")
+        if image_format == "png":
+            assert image.startswith(b"\x89PNG")
+            return
+        words = " ".join(ElementTree.fromstring(image).itertext())
+        assert browser.texts("figure h4")[0] in words and "not differentially private" in words
 
 
-def test_hostile_names_are_shown_as_text(opened):
-    page = opened[0]
-    figure = page.locator("figure", has_text=f"Share by {reports.GROUP}").first
-    figure.locator(".mark-symbol.role-mark path").first.hover(force=True)
-    assert "share of rows" in page.locator("#vg-tooltip-element").inner_text()
-    names = {name.replace("\x1b", "\N{SYMBOL FOR ESCAPE}") for name in reports.NAMES}
-    assert names == set(figure.locator("td:first-child").all_text_contents())
-    labels = {label.strip() for label in figure.locator("svg text").all_text_contents()}
-    assert {"constructor", "__proto__", "007"} <= labels
-    assert page.locator("img, i, u, s").count() == 0
-    assert page.evaluate("window.hacked") is None
+class TestAComparisonOnAPhone(Opened):
+    result, width = staticmethod(reports.compared), PHONE
+
+    def test_it_opens_on_the_answer(self, browser):
+        assert browser.js("document.querySelector('.card h2').offsetTop") < 500
+
+    @pytest.mark.parametrize("action", ["hover", "tap"])
+    def test_a_tooltip_is_small_and_stays_in_the_window(self, browser, action):
+        for at in (0, 5, 12):
+            browser.press("Escape")
+            assert browser.boxes("#tooltip") == []
+            browser.point(DOT, action, at)
+            (box,) = browser.boxes("#tooltip")
+            assert box["height"] < 200 and "interval" in browser.texts("#tooltip")[0]
+            assert box["left"] >= 0 and box["right"] <= PHONE
+            assert box["top"] >= 0 and box["bottom"] <= 800
+
+    def test_every_chart_has_a_table_of_its_points(self, browser):
+        browser.unfold()
+        counts = browser.each(
+            "figure", f"(each) => ['{DOT}', 'tbody tr'].map((s) => each.querySelectorAll(s).length)"
+        )
+        assert len(counts) >= 8
+        assert all(points == table_rows > 0 for points, table_rows in counts)
+        assert browser.complaints() == []
+
+    def test_every_chart_stands_under_its_own_title(self, browser):
+        browser.unfold()
+        pairs = browser.each(
+            "figure",
+            "(each) => ['h4', 'th:nth-child(4)'].map((s) => each.querySelector(s).textContent)",
+        )
+        scores = [(title, value) for title, value in pairs if value in ("recall", "precision")]
+        assert len(scores) == 4 and all(value in title.lower() for title, value in scores)
+
+    def test_hostile_names_are_shown_as_text(self, browser):
+        browser.unfold()
+        names = {name.replace("\x1b", "\N{SYMBOL FOR ESCAPE}") for name in reports.NAMES}
+        assert names <= set(browser.texts("figure td:first-child"))
+        assert {"constructor", "__proto__", "007"} <= set(browser.texts("svg text"))
+        assert browser.js("document.querySelectorAll('img, i, u, s').length") == 0
+        assert browser.js("'hacked' in window") is False
 
 
-def test_a_phone_needs_no_sideways_scrolling_and_opens_on_the_answer(opened):
-    page = opened[0]
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.evaluate("document.querySelector('.card h2').offsetTop") < 500
-    assert page.get_by_text("is not differentially private").is_visible()
+class TestEightFiles(Opened):
+    result, width = staticmethod(reports.eight_files), PHONE
+
+    def test_the_first_card_is_not_green_while_a_file_fails(self, browser):
+        assert browser.boxes("#answer.go") == []
+        assert browser.texts("#answer h2")[0].endswith("1 file does not")
+        assert browser.texts("#answer .files li")[0].startswith(f"{reports.LONG}8 ✗ Fails")
+
+    def test_long_names_can_be_told_apart_in_a_legend(self, browser):
+        labels = browser.texts("figure:first-child .role-legend-label text")[:9]
+        assert [label[-9:] for label in labels[:8]] == [f"version {n}" for n in range(1, 9)]
+
+    def test_printing_drops_no_file(self, browser):
+        printed = browser.printed()
+        assert all(printed.count(f"{reports.LONG}{n} ✓ Meets") >= 2 for n in range(1, 8))
+        assert printed.count(f"{reports.LONG}8 ✗ Fails") == 2
 
 
-@pytest.mark.parametrize(("label", "start"), [("Save SVG", b"<svg"), ("Save PNG", b"\x89PNG")])
-def test_a_chart_can_be_saved(opened, label, start):
-    with opened[0].expect_download() as download:
-        opened[0].get_by_text(label).first.click()
-    assert download.value.path().read_bytes().startswith(start)
-
-
-def test_a_notebook_shows_the_report_in_a_frame(browser):
-    page = browser.new_page()
-    page.set_content(reports.compared()._repr_html_())
-    frame = page.frame_locator("iframe")
-    frame.locator("figure svg").first.wait_for(timeout=120_000)
-    assert "fired" in frame.locator("h2").first.inner_text()
-    page.close()
+def test_a_notebook_shows_the_report_in_a_frame(browser, tmp_path):
+    notebook = tmp_path / "notebook.html"
+    notebook.write_text(f'<meta charset="utf-8">{reports.compared()._repr_html_()}', "utf-8")
+    browser.open_frame(notebook)
+    browser.until("document.querySelectorAll('figure svg').length")
+    assert "fired" in browser.texts("h2")[0]

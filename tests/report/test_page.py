@@ -8,28 +8,51 @@ from scipy import stats
 from support import reports
 
 import sherwood
+from sherwood.audit.summary import Summary
 from sherwood.report import figures, page
 from sherwood.report.curves import curve_points
+
+
+def parts(result):
+    return result.results, Summary.from_dict(result.summary)
 
 
 def select(table, **wanted):
     return table[np.logical_and.reduce([table[name] == value for name, value in wanted.items()])]
 
 
-def test_a_charts_interval_is_over_the_models_and_not_their_draws():
+def test_a_charts_interval_allows_for_the_models_and_for_the_rows():
     result = reports.audited()
     figure = {"source": "privbayes", "epsilon": 1, "grouping": "all", "metric": "accuracy"}
     by_model = select(result.results, **figure).groupby("model")["value"].mean()
-    point = select(curve_points(result.results, result.summary), **figure).squeeze()
-    expected = stats.ttest_1samp(by_model, 0).confidence_interval()
-    assert (point["low"], point["high"]) == pytest.approx(tuple(expected))
+    point = select(curve_points(*parts(result)), **figure).squeeze()
+    tested = int(point["test"])
+    fits = np.array(stats.ttest_1samp(by_model, 0).confidence_interval()) - by_model.mean()
+    rows = stats.binomtest(round(by_model.mean() * tested), tested).proportion_ci()
+    expected = np.hypot(fits, np.array(rows) - by_model.mean())
+    margins = [by_model.mean() - point["low"], point["high"] - by_model.mean()]
+    assert margins == pytest.approx(expected, abs=0.002)
     real = select(result.results, source="real", grouping="all", metric="accuracy")
     assert point["real"] == real["value"].item()
 
 
+def test_a_score_on_a_few_rows_has_a_wide_interval_though_every_fit_agrees():
+    points = curve_points(*parts(reports.audited())).dropna(subset="value")
+    few = points[points["metric"].isin(["accuracy", "recall"]) & points["test"].between(1, 5)]
+    assert (few["value"] == 0).any() and (few["high"] - few["low"] > 0.5).all()
+    assert (select(points, metric="precision").eval("high - low") > 0.05).all()
+
+
+def test_the_charts_ring_what_the_scorecards_name_as_worst():
+    result = reports.compared()
+    ringed = select(curve_points(*parts(result)), worst=True, metric="share")
+    assert dict(zip(ringed["source"], ringed["group"], strict=True))["<s>lost"] == reports.SCRIPT
+    assert ringed["source"].is_unique
+
+
 def test_a_single_tables_interval_is_over_its_rows():
     result, real = reports.compared(), reports.table()
-    points = curve_points(result.results, result.summary)
+    points = curve_points(*parts(result))
     point = select(points, source="<s>lost", grouping="all", metric="share", **{"class": "no"})
     kept = real[real[reports.GROUP] != reports.SCRIPT]
     expected = stats.binomtest(int((kept.y == "no").sum()), len(kept)).proportion_ci()
@@ -38,16 +61,16 @@ def test_a_single_tables_interval_is_over_its_rows():
 
 def test_the_page_shows_failed_fits_protection_and_outside_claims():
     result = reports.audited()
-    html = page.render(result.results, result.summary)
+    html = page.render(*parts(result))
     assert "6 fits failed" in html and "&lt;u&gt;no luck" in html
     assert "What protection gains and costs" in html
-    assert "privacy is its own claim" in html
+    assert "<b>broken</b> is its maker's own claim" in html
 
 
 def test_a_stored_summary_draws_the_same_page():
     result = reports.audited()
     stored = json.loads(json.dumps(result.summary, allow_nan=False))
-    assert page.render(result.results, stored) == page.render(result.results, result.summary)
+    assert page.render(result.results, Summary.from_dict(stored)) == page.render(*parts(result))
 
 
 def test_100_subgroups_20_classes_and_many_imbalances_stay_under_5_mb():
@@ -84,7 +107,7 @@ def test_100_subgroups_20_classes_and_many_imbalances_stay_under_5_mb():
         one.summary["real_sizes"][0] | {"imbalance": each} for each in imbalances
     ]
     summary |= {"kind": "audit", "sources": dict.fromkeys(sources, "generator")}
-    html = page.render(results, summary)
+    html = page.render(results, Summary.from_dict(summary))
     assert 2e6 < len(html.encode()) < 5e6
     assert "furthest from the real figure" in html
 
@@ -92,7 +115,7 @@ def test_100_subgroups_20_classes_and_many_imbalances_stay_under_5_mb():
 def test_figures_are_saved_as_images_under_safe_names(tmp_path):
     result = reports.compared()
     paths = result.save_figures(tmp_path / "new")
-    sections = figures.draw(result.results, result.summary)
+    sections = figures.draw(*parts(result))
     assert sorted((tmp_path / "new").iterdir()) == paths
     assert len(paths) == sum(len(section.figures) for section in sections)
     for path in paths:

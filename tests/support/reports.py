@@ -58,3 +58,18 @@ def compared():
     real = table()
     files = {"<s>lost": real[real[GROUP] != SCRIPT], "constructor": real.assign(y="no")}
     return quietly(sherwood.compare, real, files, groups=[[GROUP]], fail_on="size-error>0.5")
+
+
+LONG = "a file name that goes on and on, as exports from other tools do, version "
+RARE = "a group of twelve, whose label in the codebook is as long as a whole sentence"
+
+
+@cache
+def eight_files():
+    """Only the last fails, by losing a group of 12."""
+    tables = [table(seed=seed).rename(columns={GROUP: "g"}) for seed in range(9)]
+    for each in tables:
+        each["g"] = [RARE] * 12 + ["north", "south"] * 744
+    files = {f"{LONG}{number}": tables[number] for number in range(1, 8)}
+    files[f"{LONG}8"] = tables[8].iloc[12:]
+    return quietly(sherwood.compare, tables[0], files, groups="g", test=tables[0])

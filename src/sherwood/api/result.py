@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from sherwood.audit.summary import Summary
 from sherwood.files import PathLike, write_text
 from sherwood.report import export, figures, page
 
@@ -31,17 +32,17 @@ class AuditResult:
         return any(rule["fired"] for rule in self.summary["rules"])
 
     def save_report(self, path: PathLike) -> None:
-        write_text(path, page.render(self.results, self.summary))
+        write_text(path, page.render(self.results, Summary.from_dict(self.summary)))
 
     def save_figures(self, folder: PathLike, format: str = "svg") -> list[Path]:
         """Write each of the report's charts as `svg` or `png`, and return the files."""
-        sections = figures.draw(self.results, self.summary)
+        sections = figures.draw(self.results, Summary.from_dict(self.summary))
         drawn = [figure for section in sections for figure in section.figures]
         return export.save_figures(drawn, folder, format)
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles and scripts away from the notebook's.
-        source = html.escape(page.render(self.results, self.summary))
+        source = html.escape(page.render(self.results, Summary.from_dict(self.summary)))
         return (
             '<iframe title="Sherwood report" sandbox="allow-scripts allow-downloads" '
             f'style="width:100%;height:760px;border:0" srcdoc="{source}"></iframe>'

@@ -22,19 +22,17 @@ def report(
     ] = None,
 ) -> None:
     """Redraw the report from stored results, with no fitting."""
-    from jinja2 import UndefinedError
-
     from sherwood.api.result import AuditResult
-    from sherwood.audit.store import REPORT, SUMMARY, read_folder
+    from sherwood.audit.store import REPORT, read_folder
     from sherwood.cli.summary import print_summary
     from sherwood.errors import InputError
 
     result = AuditResult(*read_folder(folder), folder)
     try:
         result.save_report(folder / REPORT)
-    except (KeyError, UndefinedError) as error:
+    except KeyError as error:
         raise InputError(
-            f"The audit in {folder} is damaged: {SUMMARY} or the results lack a part ({error}). "
+            f"The audit in {folder} is damaged: its results lack a column ({error}). "
             "Run the audit again to restore them."
         ) from error
     print_summary(result)

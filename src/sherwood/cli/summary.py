@@ -1,120 +1,121 @@
-"""An audit's answer, in a screenful."""
+"""An audit's answer, in one screen."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
-from sherwood.audit.judge import wording
+from sherwood.audit import wording
 from sherwood.audit.store import REPORT
-from sherwood.report.overview import Overview, Record
+from sherwood.audit.summary import Summary
+from sherwood.cli.screen import Block, Paragraph, print_screen
+from sherwood.report import words
+from sherwood.report.overview import Overview, Sheet
 
 if TYPE_CHECKING:
     from sherwood.api.result import AuditResult
 
-_FINDINGS_SHOWN = 3
-_GROUPINGS_SHOWN = 3
-_STYLES = {"robin-hood": "blue", "matthew": "red", "mixed": "magenta", "faithful": "green"}
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MOST_FINDINGS = 3
 
 
-def print_summary(result: "AuditResult") -> None:
-    console = Console(highlight=False)
-    view, summary = Overview(result.summary), result.summary
-    for imbalance in view.imbalances:
-        if imbalance is not None:
-            console.print(f"Minority at {wording.percent(imbalance)}", style="bold")
-        _table(console, view, imbalance)
-    console.print(
-        "\nrobin-hood: the gap between large and small groups shrank. matthew: it grew.\n"
-        f"A classifier trained on the real rows has accuracy {_real_accuracy(view)}.",
-        style="dim",
-    )
-    if hidden := view.groupings[_GROUPINGS_SHOWN:]:
-        console.print(_text(f"The report also has verdicts for {'; '.join(hidden)}.", "dim"))
-    findings = [finding["text"] for finding in view.top_findings(_FINDINGS_SHOWN)]
-    _list(console, "Worst findings", findings)
+def print_summary(result: "AuditResult", also: Sequence[Block] = ()) -> None:
+    view = Overview(Summary.from_dict(result.summary))
+    summary, sheet = view.summary, view.first
+    fired = [
+        f"{rule.rule} FIRED. {rule.evidence[0].text if rule.evidence else ''}"
+        for rule in summary.rules
+        if rule.fired
+    ]
     failures = [f"{name}, {count} failed: {error}" for name, error, count in view.failures()]
-    _list(console, "Failed fits", failures[:_FINDINGS_SHOWN])
-    advice = summary["recommendation"]
-    console.print(Text("\n") + _text(advice["headline"] + ".", "bold"), _text(advice["text"]))
-    if advice["command"]:
-        # A wrapped command could not be pasted.
-        console.print(_text(f"  {advice['command']}", "cyan"), soft_wrap=True)
-    _list(console, "Bear in mind", advice["caveats"])
-    for rule in summary["rules"]:
-        _rule(console, rule)
-    console.print("\nThese figures come from the real rows and are not differentially private.")
-    if result.folder is not None:
-        console.print(_text(f"Report: {result.folder / REPORT}", "bold"), soft_wrap=True)
+    asked = [each.text for each in sheet.asked[:_MOST_FINDINGS] if view.featured]
+    findings = [each.detail for each in sheet.findings[:_MOST_FINDINGS] if view.featured]
+    findings = [each for each in findings if each not in summary.recommendation.text]
+    print_screen(
+        [
+            Block(list(_answer(view))),
+            _list("Rules", fired + list(_quiet_rules(summary)), 0, "red" * bool(fired)),
+            _list("Failed fits", failures, 1, "red"),
+            _list("What researchers would find", asked, 3),
+            *also,
+            _list("What goes wrong, worst first", findings, 4),
+            _list("Bear in mind", [*view.caveats, *_too_small(summary)], 2, step=2),
+            _files(view) if view.files else _settings(view),
+            Block(list(_closing(result, view))),
+        ]
+    )
 
 
-def _table(console: Console, view: Overview, imbalance: float | None) -> None:
-    """Give each source a heading, and a line for each epsilon. Further groupings are left out."""
-    groupings = view.groupings[:_GROUPINGS_SHOWN]
+def _list(title: str, items: Iterable[str], rank: int, style: str = "", step: int = 3) -> Block:
+    return Block([Paragraph(item, rank + step * at, style) for at, item in enumerate(items)], title)
 
-    def line(first: str, *cells: Text) -> Table:
-        widths = (9, *[14] * len(groupings), 9, 11)
-        table = Table.grid(
-            *(Column(width=width, overflow="fold") for width in widths), padding=(0, 1)
+
+def _answer(view: Overview) -> Iterator[Paragraph]:
+    advice = view.summary.recommendation
+    yield Paragraph(f"{view.headline}.", style="bold", most_lines=2)
+    yield Paragraph(advice.text, most_lines=7)
+    if advice.review:
+        yield Paragraph(f"Before you run this: {advice.review}", style="yellow", most_lines=4)
+    if advice.command:
+        yield Paragraph(f"  {advice.command}", style="cyan", most_lines=None)
+
+
+def _quiet_rules(summary: Summary) -> Iterator[str]:
+    for rule in summary.rules:
+        if not rule.fired:
+            unjudged = wording.counted(len(rule.unjudged), "setting")
+            doubt = f", but {unjudged} gave it nothing to judge" * bool(rule.unjudged)
+            yield f"{rule.rule} did not fire{doubt}."
+
+
+def _too_small(summary: Summary) -> Iterator[str]:
+    groups = [
+        f"{wording.group_name(each.grouping, each.group)} ({wording.counted(each.rows, 'row')})"
+        for each in summary.too_small
+    ]
+    if groups:
+        yield f"Too small for any method to serve, so not judged: {'; '.join(groups)}."
+
+
+def _files(view: Overview) -> Block:
+    sheets = sorted(view.sheets, key=lambda sheet: sheet.card.meets_tolerances)
+    lines = [
+        Paragraph(
+            f"{words.shortened(sheet.setting.name)} {sheet.outcome}.",
+            rank=5 if sheet.card.meets_tolerances else 1,
+            style="green" if sheet.card.meets_tolerances else "red",
         )
-        table.add_row(first, *cells)
-        return table
-
-    private = view.summary["kind"] == "audit"
-    # The space lets a long heading wrap between its columns' names.
-    names = (grouping.replace(",", ", ") for grouping in groupings)
-    headings = map(_text, (*names, "accuracy", "tolerances"))
-    console.print(line("  epsilon" if private else "", *headings), style="dim")
-    for source, cards in view.cards_by_source(imbalance).items():
-        console.print(_text(source, "bold"))
-        for card in cards:
-            words = [view.verdict(card, grouping)["verdict"] for grouping in groupings]
-            words = words if card["models"] else [""] * len(words)
-            console.print(
-                line(
-                    f"  {wording.epsilon_label(card['epsilon'])}" if private else "",
-                    *(_text(word, _STYLES.get(word, "dim")) for word in words),
-                    Text(f"{card['accuracy']:.1%}" if card["models"] else ""),
-                    _outcome(card),
-                )
-            )
+        for sheet in sheets
+    ]
+    return Block(lines if len(lines) > 1 else [], "Every file")
 
 
-def _outcome(card: Record) -> Text:
-    if not card["models"]:
-        return Text("fits failed", "red")
-    return Text("met", "green") if card["meets_tolerances"] else Text("not met")
+def _settings(view: Overview) -> Block:
+    lines = [
+        f"{source}{scene}: {_epsilons(sheets)}"
+        for imbalance in view.imbalances
+        for scene in [f", minority at {wording.percent(imbalance)}" if imbalance else ""]
+        for source, sheets in view.by_source(imbalance).items()
+    ]
+    return _list("Epsilons tried", lines if view.sheets[1:] else [], 5, step=0)
 
 
-def _real_accuracy(view: Overview) -> str:
-    cards = [view.cards(imbalance)[0] for imbalance in view.imbalances]
-    return ", ".join(f"{card['real_accuracy']:.1%}" for card in cards)
+def _epsilons(sheets: list[Sheet]) -> str:
+    def verb(sheet: Sheet) -> str:
+        if not sheet.card.models:
+            return "could not be fitted"
+        return "passes" if sheet.card.meets_tolerances else "fails"
+
+    epsilons: dict[str, list[str]] = {}
+    for sheet in sheets:
+        epsilons.setdefault(verb(sheet), []).append(
+            wording.epsilon_label(sheet.setting.epsilon or 0)
+        )
+    return "; ".join(f"{said} at {', '.join(labels)}" for said, labels in epsilons.items())
 
 
-def _rule(console: Console, rule: Record) -> None:
-    if rule["fired"]:
-        evidence = [each["text"] for each in rule["evidence"][:_FINDINGS_SHOWN]]
-        _list(console, f"Rule {rule['rule']} FIRED", evidence, "bold red")
-        return
-    unjudged = wording.counted(len(rule["unjudged"]), "setting")
-    doubt = f", but {unjudged} gave it nothing to judge" if rule["unjudged"] else ""
-    console.print(Text("\n") + _text(f"Rule {rule['rule']} did not fire{doubt}."))
-
-
-def _list(console: Console, title: str, lines: Iterable[str], style: str = "bold") -> None:
-    items = Table.grid(padding=(0, 1))
-    items.add_column()
-    items.add_column(overflow="fold")
-    for line in lines:
-        items.add_row("-", _text(line))
-    if items.row_count:
-        console.print(Text(f"\n{title}", style), items)
-
-
-def _text(words: str, style: str = "") -> Text:
-    """Users' text is neither markup nor a command to the terminal."""
-    return Text(_CONTROL_CHARACTERS.sub(" ", words), style)
+def _closing(result: "AuditResult", view: Overview) -> Iterator[Paragraph]:
+    advice = view.summary.recommendation
+    for word in words.used_in(advice.headline, advice.text):
+        rank = 0 if word is words.EPSILON else 7
+        yield Paragraph(f"{word.name}: {word.meaning}", rank, "dim")
+    yield Paragraph("These figures come from the real rows and are not differentially private.")
+    if result.folder is not None:
+        yield Paragraph(f"Report: {result.folder / REPORT}", style="bold", most_lines=None)

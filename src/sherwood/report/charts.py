@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from sherwood.audit.evidence import DP_CLASSIFIER
+from sherwood.audit.sources import DP_CLASSIFIER
+from sherwood.report.words import LONGEST_NAME, NAME_END, NAME_START
 
 Spec: TypeAlias = dict[str, Any]
 
@@ -15,11 +16,14 @@ REAL_ROWS = "real rows"
 RATIO_RANGE = (0.05, 50)
 _INK, _GREY = "#1d2521", "#7a827e"
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_COLOURS = (*_OKABE_ITO, "#882255", "#6b6b00")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
 _DASH = "M-1.2,-0.12H1.2V0.12H-1.2Z"
 _MOST_COLUMNS = 4
-_CONFIG = {
+_LEGEND_WIDTH = 720
+_CONFIG: Spec = {
     "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
+    "aria": False,
     "view": {"stroke": None},
     "axis": {
         "labelColor": "#4b544f",
@@ -32,8 +36,13 @@ _CONFIG = {
     },
     "axisY": {"minExtent": 38},
     "header": {"labelFontSize": 12, "labelFontWeight": "bold", "labelColor": _INK},
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelLimit": 260},
+    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelLimit": 300},
 }
+_HEADING_LETTERS = 30
+_SHORT_LABEL = (
+    f"length(datum.label) > {LONGEST_NAME + 1} ? slice(datum.label, 0, {NAME_START}) + '...' + "
+    f"slice(datum.label, -{NAME_END + 1}) : datum.label"
+)
 _NOT_IN_XML = {code: 0x2400 + code for code in range(32) if code != ord("\n")} | {
     0xFFFE: 0xFFFD,
     0xFFFF: 0xFFFD,
@@ -66,7 +75,7 @@ class Charts:
 
     def __init__(self, sources: Sequence[str]) -> None:
         tables = [source for source in sources if source != DP_CLASSIFIER]
-        looks = zip(cycle(_OKABE_ITO), cycle(_SHAPES))
+        looks = zip(cycle(_COLOURS), cycle(_SHAPES))
         self._looks = dict(zip(tables, looks, strict=False))
         self._looks |= {DP_CLASSIFIER: (_GREY, "triangle-left"), REAL_ROWS: (_INK, _DASH)}
 
@@ -80,11 +89,12 @@ class Charts:
             "axis": {"labelAngle": 0, "labelOverlap": "greedy"},
         }
         look = self._look(points)
-        shared = {"x": x, "xOffset": _dodge(points), "color": look["color"]}
+        shared = {"x": x, "xOffset": _dodge(points, 12), "color": look["color"]}
         y = _quantity("value", scale)
         layers = [
             {"mark": {"type": "line", "strokeWidth": 1.5}, "encoding": shared | {"y": y}},
             *_intervals(shared, "y", y, points),
+            *_rings(shared | {"y": y}, points),
             _points(shared | look | {"y": y}, points, scale),
         ]
         if "real" in points:
@@ -99,10 +109,11 @@ class Charts:
             "sort": None,
             "scale": {"type": "point", "padding": 0.5},
             "title": None,
-            "axis": {"labelLimit": 190, "ticks": False, "domain": False, "labelPadding": 8},
+            "axis": {"ticks": False, "domain": False, "labelPadding": 8, "labelLimit": 150}
+            | {"labelExpr": _in_lines("datum.label", 18)},
         }
         look = self._look(points)
-        shared = {"y": y, "yOffset": _dodge(points), "color": look["color"]}
+        shared = {"y": y, "yOffset": _dodge(points, 27), "color": look["color"]}
         x = _quantity("value", scale)
         if scale.own_axes:
             # One axis has to serve large groups and small ones.
@@ -112,9 +123,10 @@ class Charts:
             x["axis"].pop("tickCount")
         layers = [
             *_intervals(shared, "x", x, points),
+            *_rings(shared | {"x": x}, points),
             _points(shared | look | {"x": x}, points, scale),
         ]
-        step = min(16 + 8 * points["source"].nunique(), 48)
+        step = min(18 + 9 * points["source"].nunique(), 72)
         if "real" in points:
             tick = {"type": "tick", "color": _INK, "thickness": 2, "size": step - 6, "opacity": 1}
             layers.insert(0, {"mark": tick, "encoding": {"y": y, "x": x | {"field": "real"}}})
@@ -139,7 +151,8 @@ class Charts:
             y["axis"]["values"] = [0.1, 0.3, 1, 3, 10, 30]
         dots = _points(self._look(points) | {"x": x, "y": y}, points, scale)
         dots["mark"] |= {"size": 60 if points["group"].nunique() <= 25 else 28, "opacity": 0.75}
-        return _panels(points, [_reference({"y": {"datum": int(ratio)}}), dots], "shared")
+        layers = [_reference({"y": {"datum": int(ratio)}}), *_rings({"x": x, "y": y}, points), dots]
+        return _panels(points, layers, "shared")
 
     def _look(self, points: pd.DataFrame) -> Spec:
         shown = {*points["source"], *[REAL_ROWS] * ("real" in points)}
@@ -152,7 +165,7 @@ class Charts:
                     "domain": [f"{source} " for source in looks],
                     "range": [look[part] for look in looks.values()],
                 },
-                "legend": {"symbolStrokeWidth": 0, "symbolOpacity": 1},
+                "legend": {"symbolStrokeWidth": 0, "symbolOpacity": 1, "labelExpr": _SHORT_LABEL},
             }
             for part, channel in enumerate(("color", "shape"))
         }
@@ -168,10 +181,10 @@ def _quantity(field: str, scale: Scale) -> Spec:
     }
 
 
-def _dodge(points: pd.DataFrame) -> Spec:
+def _dodge(points: pd.DataFrame, most: int) -> Spec:
     """Set sources a little apart, so that no interval hides another."""
     sources = [f"{source} " for source in points["source"].unique()]
-    reach = min(4 * (len(sources) - 1), 12)
+    reach = min(4 * (len(sources) - 1), most)
     scale = {"type": "point", "domain": sources, "range": [-reach, reach], "padding": 0}
     return {"field": "series", "type": "nominal", "scale": scale}
 
@@ -190,6 +203,14 @@ def _reference(encoding: Spec) -> Spec:
     return {"mark": mark, "encoding": encoding}
 
 
+def _rings(encoding: Spec, points: pd.DataFrame) -> list[Spec]:
+    if "worst" not in points:
+        return []
+    mark = {"type": "point", "size": 230, "stroke": _INK, "strokeWidth": 1.25, "opacity": 1}
+    placed = {channel: each for channel, each in encoding.items() if channel != "color"}
+    return [{"transform": [{"filter": "datum.worst"}], "mark": mark, "encoding": placed}]
+
+
 def _points(encoding: Spec, points: pd.DataFrame, scale: Scale) -> Spec:
     titles = {"value": scale.title, "low": "interval from", "high": "to", "rows": "real rows"}
     tooltip = []
@@ -197,7 +218,7 @@ def _points(encoding: Spec, points: pd.DataFrame, scale: Scale) -> Spec:
         tip = {"field": name, "title": titles.get(str(name), name), "type": "nominal"}
         if name in ("value", "low", "high", "real", "rows"):
             tip |= {"type": "quantitative", "format": "," if name == "rows" else scale.value_format}
-        tooltip += [tip] * (name != "panel")
+        tooltip += [tip] * (name not in ("panel", "worst"))
     mark = {"type": "point", "filled": True, "size": 55, "opacity": 1}
     return {"mark": mark, "encoding": encoding | {"tooltip": tooltip}}
 
@@ -206,7 +227,9 @@ def _panels(points: pd.DataFrame, layers: list[Spec], y_axes: str) -> Spec:
     field = "panel" if "panel" in points else "group"
     panels = points[field].nunique()
     columns = min(panels, 3 if panels in (5, 6, 9) else _MOST_COLUMNS)
-    header = {"labelLimit": 230, "labelAnchor": "start", "labelPadding": 4}
+    header: Spec = {"labelLimit": 250, "labelAnchor": "start", "labelPadding": 4}
+    if points[field].str.len().max() > _HEADING_LETTERS:
+        header["labelExpr"] = _in_lines("datum.value", _HEADING_LETTERS)
     return _base(points) | {
         "transform": [
             _padded("source", "series"),
@@ -227,6 +250,14 @@ def _panels(points: pd.DataFrame, layers: list[Spec], y_axes: str) -> Spec:
     }
 
 
+def _in_lines(name: str, letters: int) -> str:
+    """An expression for a name in two lines at most. Long names tend to differ at their ends."""
+    start = f"slice({name}, 0, {letters})"
+    rest = f"length({name}) > {2 * letters} ? '...' + slice({name}, {3 - letters}) : "
+    rest += f"slice({name}, {letters})"
+    return f"length({name}) > {letters + 1} ? [{start}, {rest}] : {name}"
+
+
 def _padded(field: str, name: str) -> Spec:
     """Add a space to a name, or Vega takes one such as "constructor" for a JavaScript built-in."""
     return {"calculate": f"datum.{field} + ' '", "as": name}
@@ -236,8 +267,12 @@ def _base(points: pd.DataFrame) -> Spec:
     numbers = dict.fromkeys(points.select_dtypes("number"), "number")
     # As CSV, the points take a third of the room that JSON would.
     values = points.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    letters = min(max(points["source"].str.len().max(), len(REAL_ROWS)), LONGEST_NAME)
+    entry = int(36 + 6.5 * letters)
     return {
         "data": {"values": values, "format": {"type": "csv", "parse": numbers}},
         "transform": [_padded("source", "series")],
-        "config": _CONFIG,
+        "config": _CONFIG | {"legend": _CONFIG["legend"] | {"columns": _LEGEND_WIDTH // entry}},
+        # The page lays the legend out again for its own width.
+        "usermeta": {"legendEntry": entry},
     }

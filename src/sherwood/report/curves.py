@@ -1,24 +1,25 @@
 """The long table of results, boiled down to the points that charts draw."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from sherwood.audit.evidence import REAL
-from sherwood.audit.judge.intervals import FALSE_ALARM_RATE, proportion_bounds, student_margin
+from sherwood.audit.judge.intervals import FALSE_ALARM_RATE, share_bounds, student_margin
+from sherwood.audit.measures import ACCURACY_DROP, RECALL_DROP, SIZE_ERROR
+from sherwood.audit.sources import REAL
+from sherwood.audit.summary import Summary
 
 _CELL = ["imbalance", "grouping", "group", "class"]
 _FIGURE = [*_CELL, "metric"]
 _POINT = ["source", "epsilon", *_FIGURE]
+_METRICS = {SIZE_ERROR: "share", ACCURACY_DROP: "accuracy", RECALL_DROP: "recall"}
 
 
-def curve_points(results: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
+def curve_points(results: pd.DataFrame, summary: Summary) -> pd.DataFrame:
     """Return each figure's mean for each source and epsilon, beside the real one.
 
-    `low` and `high` are a 95% interval over the models or, for a single one, over its rows.
+    `low` and `high` are a 95% interval, for the spread of the fits and the luck of the rows.
     `train` and `test` count the real rows of the figure's group and class.
+    `worst` marks the figures for which the scorecards refuse a setting.
     """
     by_model = results.groupby([*_POINT, "model"], dropna=False, sort=False)["value"].mean()
     points = (
@@ -29,39 +30,59 @@ def curve_points(results: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFr
     )
     is_real = points["source"] == REAL
     real = points.loc[is_real, [*_FIGURE, "value"]].rename(columns={"value": "real"})
-    table_rows = pd.DataFrame(
-        summary["scorecards"], columns=["source", "epsilon", "imbalance", "rows"]
-    )
     points = (
         points[~is_real]
         .merge(real, how="left", on=_FIGURE)
         .merge(_real_rows(summary), how="left", on=_CELL)
-        .merge(table_rows.astype({"epsilon": float, "imbalance": float, "rows": float}), how="left")
+        .merge(_table_rows(summary), how="left")
+        .merge(_worst(summary).astype(points.dtypes[_POINT].to_dict()), how="left", on=_POINT)
     )
+    points["worst"] = points["worst"].notna()
     return _with_intervals(points).drop(columns=["deviation", "rows"])
 
 
-def _real_rows(summary: Mapping[str, Any]) -> pd.DataFrame:
+def _real_rows(summary: Summary) -> pd.DataFrame:
     records = []
-    for scene in summary["real_sizes"]:
-        for grouping, sizes in scene["groupings"].items():
-            for group, train, test in zip(
-                sizes["groups"], sizes["train"], sizes["test"], strict=True
-            ):
-                cells = [(None, sum(train), sum(test))]
-                cells += zip(summary["classes"], train, test, strict=True)
-                records += [(scene["imbalance"], grouping, group, *cell) for cell in cells]
-    return pd.DataFrame(records, columns=[*_CELL, "train", "test"]).astype({"imbalance": float})
+    for scene in summary.real_sizes:
+        for grouping, sizes in scene.groupings.items():
+            for group, train, test in zip(sizes.groups, sizes.train, sizes.test, strict=True):
+                cells: list[tuple[str | None, int, int]] = [(None, sum(train), sum(test))]
+                cells += zip(summary.classes, train, test, strict=False)
+                records += [(scene.imbalance, grouping, group, *cell) for cell in cells]
+    rows = pd.DataFrame(records, columns=[*_CELL, "train", "test"])
+    return rows.astype({"imbalance": float, "class": "str"})
+
+
+def _table_rows(summary: Summary) -> pd.DataFrame:
+    rows = pd.DataFrame([vars(card.setting) | {"rows": card.rows} for card in summary.scorecards])
+    return rows.astype({"epsilon": float, "imbalance": float, "rows": float})
+
+
+def _worst(summary: Summary) -> pd.DataFrame:
+    records = [
+        (*vars(card.setting).values(), worst.grouping, worst.group, worst.label, metric, True)
+        for card in summary.scorecards
+        for measure, metric in _METRICS.items()
+        if (worst := card.worst.get(measure)) and worst.stops and card.kind != "dp-classifier"
+    ]
+    return pd.DataFrame(records, columns=[*_POINT, "worst"])
 
 
 def _with_intervals(points: pd.DataFrame) -> pd.DataFrame:
-    value, metric = points["value"].to_numpy(), points["metric"]
-    margin = student_margin(points["deviation"], points["models"].clip(lower=1), FALSE_ALARM_RATE)
-    low, high = value - margin, value + margin
-    rows = np.where(metric == "share", points["rows"], points["test"])
-    alone = ((points["models"] == 1) & metric.isin(["share", "accuracy", "recall"])).to_numpy()
-    low[alone], high[alone] = proportion_bounds(
-        (value * rows)[alone], rows[alone], FALSE_ALARM_RATE
+    value, metric, fits = points["value"], points["metric"], points["models"].clip(lower=1)
+    margin = student_margin(points["deviation"], fits, FALSE_ALARM_RATE)
+    low, high = np.maximum(value - margin, 0), value + margin
+    # Those that a classifier puts in a class number hits / precision, where it has any hits.
+    recall = points.loc[metric == "recall", [*_POINT[:-1], "value"]]
+    found = points[_POINT[:-1]].merge(recall, how="left")["value"] * points["test"]
+    called = (found / value).where(value > 0, 1).clip(lower=1)
+    rows = np.select(
+        [metric == "share", metric == "precision", metric.isin(["accuracy", "recall"])],
+        [points["rows"], called, points["test"]],
+        np.nan,
     )
-    ceiling = np.where(metric == "mutual_information", np.inf, 1)
-    return points.assign(low=np.maximum(low, 0), high=np.minimum(high, ceiling))
+    counted = (rows > 0) & value.notna()
+    low[counted], high[counted] = share_bounds(
+        value[counted], rows[counted], points["deviation"][counted], fits[counted]
+    )
+    return points.assign(low=low, high=high)

@@ -1,6 +1,5 @@
 """A report's figures as image files."""
 
-import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,11 +7,9 @@ import vl_convert
 
 from sherwood.errors import unknown
 from sherwood.files import PathLike, atomic, explaining_failure
-from sherwood.report.charts import printable
 from sherwood.report.figures import Figure
 
 FORMATS = ("svg", "png")
-_CAPTION_WIDTH = 85
 
 
 def save_figures(figures: Iterable[Figure], folder: PathLike, image_format: str) -> list[Path]:
@@ -23,11 +20,7 @@ def save_figures(figures: Iterable[Figure], folder: PathLike, image_format: str)
         folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for figure in figures:
-        # An image travels without its page, so it carries the page's warning.
-        caption = f"{figure.caption} Computed from real rows: not differentially private."
-        subtitle = textwrap.wrap(caption, _CAPTION_WIDTH)
-        title = {"text": figure.title, "subtitle": subtitle, "anchor": "start", "offset": 12}
-        spec = figure.spec | {"title": printable(title), "padding": 12}
+        spec = figure.spec | figure.heading
         if image_format == "svg":
             image = vl_convert.vegalite_to_svg(spec).encode()
         else:

@@ -1,14 +1,15 @@
 """Which figures a report has, and what each one shows."""
 
 import re
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from sherwood.audit.evidence import EVERYONE, REAL
-from sherwood.audit.judge import wording
+from sherwood.audit import wording
+from sherwood.audit.sources import EVERYONE, REAL
+from sherwood.audit.summary import Summary
 from sherwood.report.charts import RATIO_RANGE, Charts, Scale, Spec, printable
 from sherwood.report.curves import curve_points
 
@@ -17,11 +18,15 @@ _WORST_PANELS = 12
 _FEW_GROUPS = 8
 _MOST_DOTS = 3_000
 _MOST_DATA_BYTES = 2_200_000
+_CAPTION_WIDTH = 85
+_WARNING = "Computed from real rows: not differentially private."
+_RINGS = " A ring marks the worst of those over a limit. Small groups stray further by chance."
 _SCALES = {
     "share": Scale("share of rows", from_zero=True, own_axes=True),
     "accuracy": Scale("accuracy", value_format=".1%"),
     "recall": Scale("recall", value_format=".1%"),
     "precision": Scale("precision", value_format=".1%"),
+    "mean_absolute_error": Scale("average error", ",~r", ",.4~r", from_zero=True),
     "mutual_information": Scale("nats", "~g", ".4f", from_zero=True),
 }
 _CAPTIONS = {
@@ -29,6 +34,7 @@ _CAPTIONS = {
     "accuracy": "How often a classifier trained on the source is right about real test rows.",
     "recall": "Of the real test rows in a class, how many the classifier finds.",
     "precision": "Of the test rows that the classifier puts in a class, how many belong there.",
+    "mean_absolute_error": "How far off a model trained on the source is, on real test rows.",
     "mutual_information": "How much a row's group says about its class: 0 is nothing. "
     "It runs high in small tables, which the findings allow for.",
 }
@@ -45,6 +51,17 @@ class Figure:
     """The page folds it away."""
 
     @property
+    def heading(self) -> Spec:
+        """What an image needs, since it travels without its page."""
+        title = {
+            "text": textwrap.wrap(self.title, _CAPTION_WIDTH - 10),
+            "subtitle": [*textwrap.wrap(self.caption, _CAPTION_WIDTH), _WARNING],
+            "anchor": "start",
+            "offset": 12,
+        }
+        return {"title": printable(title), "padding": 12}
+
+    @property
     def narrow(self) -> bool:
         return self.spec.get("columns", 1) == 1
 
@@ -57,7 +74,7 @@ class Section:
     figures: list[Figure]
 
 
-def draw(results: pd.DataFrame, summary: Mapping[str, Any]) -> list[Section]:
+def draw(results: pd.DataFrame, summary: Summary) -> list[Section]:
     """Draw everything, with fewer of the groups in each figure if the page would be too heavy."""
     points = curve_points(results, summary).dropna(subset="value")
     for thinning in (1, 2, 4, 12):
@@ -69,26 +86,26 @@ def draw(results: pd.DataFrame, summary: Mapping[str, Any]) -> list[Section]:
 
 
 class _Drawing:
-    def __init__(self, summary: Mapping[str, Any], thinning: int) -> None:
+    def __init__(self, summary: Summary, thinning: int) -> None:
         self._summary, self._thinning = summary, thinning
-        self._target = summary["settings"]["target"]
-        self._charts = Charts([source for source in summary["sources"] if source != REAL])
-        epsilons = {card["epsilon"] for card in summary["scorecards"]} - {None}
-        self._epsilons = [wording.epsilon_label(each) for each in sorted(epsilons, key=float)]
+        self._target = summary.settings.target
+        self._charts = Charts([source for source in summary.sources if source != REAL])
+        epsilons = {card.setting.epsilon for card in summary.scorecards}
+        self._epsilons = [wording.epsilon_label(each) for each in sorted(filter(None, epsilons))]
         self._count = 0
 
     def sections(self, points: pd.DataFrame) -> Iterator[Section]:
         points = points.sort_values("epsilon", kind="stable")
         labels = {each: wording.epsilon_label(each) for each in points["epsilon"].dropna().unique()}
         points = points.assign(epsilon=points["epsilon"].map(labels))
-        for scene in self._summary["real_sizes"]:
-            self._imbalance = imbalance = scene["imbalance"]
+        for scene in self._summary.real_sizes:
+            self._imbalance = imbalance = scene.imbalance
             here = points[
                 points["imbalance"].isna()
                 if imbalance is None
                 else points["imbalance"] == imbalance
             ]
-            for grouping in scene["groupings"]:
+            for grouping in scene.groupings:
                 figures = self._grouping(here[here["grouping"] == grouping], grouping)
                 yield Section(imbalance=imbalance, grouping=grouping, figures=list(figures))
             yield Section(imbalance=imbalance, grouping=None, figures=list(self._fidelity()))
@@ -106,13 +123,17 @@ class _Drawing:
             return rows
 
         by_class = grouping == EVERYONE
-        by = self._target if by_class else grouping
+        if by_class and self._target is None:
+            return
+        by = str(self._target) if by_class else grouping
         for metric in ("share", "recall" if by_class else "accuracy"):
             rows = select(metric, by_class=by_class)
             many = rows["group"].nunique() > _FEW_GROUPS
             if many:
                 yield from self._by_size(rows, metric, by)
             yield from self._metric(rows, f"{metric.capitalize()} by {by}", detail=many)
+        title = f"Error in predicting {self._target}" + f", by {grouping}" * (not by_class)
+        yield from self._metric(select("mean_absolute_error", by_class=False), title)
         for metric in ("precision",) if by_class else ("recall", "precision"):
             title = f"{metric.capitalize()} by {by}" + f" and {self._target}" * (not by_class)
             yield from self._metric(select(metric, by_class=True), title, detail=True)
@@ -132,8 +153,10 @@ class _Drawing:
             kept = _furthest(points).index[: max(_WORST_PANELS // self._thinning, 2)]
             points = pd.concat([points[points["group"] == group] for group in kept])
             caption += f" Shown are the {len(kept)} of {groups:,} furthest from the real figure."
-        spec = self._along_epsilon(points, _SCALES[metric])
-        yield self._figure(title, caption, spec, detail=detail)
+        spec = self._along_epsilon(_ringed(points), _SCALES[metric])
+        yield self._figure(
+            title, caption + _RINGS * bool(points["worst"].any()), spec, detail=detail
+        )
 
     def _by_size(self, points: pd.DataFrame, metric: str, grouping: str) -> Iterator[Figure]:
         points = points[points["train"] > 0]
@@ -150,37 +173,36 @@ class _Drawing:
             values = points["value"] - points["real"]
             caption = (
                 "Each dot is a group. Below the line, it is served worse than by a classifier "
-                "trained on the real rows. The smallest groups scatter by chance alone."
+                "trained on the real rows."
             )
         groups = points["group"].nunique()
         most = max(_MOST_DOTS // self._thinning * groups // max(len(points), 1), 1)
         if groups > most:
             points = points[points["group"].isin(_furthest(points).index[:most])]
             caption += f" Shown are the {most:,} of {groups:,} furthest from the real figure."
-        points = points.assign(value=values, rows=points["train"])
+        caption += _RINGS * bool(points["worst"].any())
+        points = _ringed(points.assign(value=values, rows=points["train"]))
         if self._epsilons:
             panel = points["epsilon"].where(
                 points["epsilon"] == "no DP", "epsilon " + points["epsilon"]
             )
-            shown = points[["group", "rows", "source", "epsilon", "value"]].assign(panel=panel)
+            shown = points.filter(["group", "rows", "source", "epsilon", "value", "worst"]).assign(
+                panel=panel
+            )
         else:
-            shown = points[["group", "rows", "source", "value"]].assign(panel=points["source"])
+            shown = points.filter(["group", "rows", "source", "value", "worst"])
+            shown["panel"] = points["source"]
         if not shown.empty:
             spec = self._charts.by_size(shown, scale, ratio=metric == "share")
             yield self._figure(f"{title}, from small groups to large, by {grouping}", caption, spec)
 
     def _fidelity(self) -> Iterator[Figure]:
         records = [
-            (
-                title,
-                each["source"],
-                each["epsilon"],
-                part["mean"],
-                *(part["interval"] or [None] * 2),
-            )
-            for key, title in (("columns", "Single columns"), ("pairs", "Pairs of columns"))
-            for each in self._summary["fidelity"]
-            if each["imbalance"] == self._imbalance and (part := each[key])
+            (title, each.setting.source, each.setting.epsilon, part.mean, *ends)
+            for each in self._summary.fidelity
+            for title, part in (("Single columns", each.columns), ("Pairs of columns", each.pairs))
+            if part and each.setting.imbalance == self._imbalance
+            for ends in [part.interval or (None, None)]
         ]
         if not records:
             return
@@ -197,8 +219,8 @@ class _Drawing:
         )
 
     def _along_epsilon(self, points: pd.DataFrame, scale: Scale) -> Spec:
-        order = ["group", "rows", "source", "epsilon", "value", "low", "high", "real"]
-        points = points[[name for name in order if name in points]]
+        order = ["group", "rows", "source", "epsilon", "value", "low", "high", "real", "worst"]
+        points = points.filter(order)
         if self._epsilons:
             return self._charts.curves(points, scale, self._epsilons)
         return self._charts.dots(points.drop(columns="epsilon"), scale)
@@ -212,10 +234,20 @@ class _Drawing:
         return Figure(name=name, title=title, caption=caption, spec=printable(spec), detail=detail)
 
 
+def _ringed(points: pd.DataFrame) -> pd.DataFrame:
+    if points["worst"].any():
+        return points.astype({"worst": int})
+    return points.drop(columns="worst")
+
+
 def _furthest(points: pd.DataFrame) -> pd.Series:
-    """Order groups by their distance from the real figure, discounting those with few rows."""
+    """Order groups by their distance from the real figure, discounting those with few rows.
+
+    Any that the findings name as worst come first.
+    """
     distance = (points["value"] - points["real"]).abs()
-    if points["metric"].iloc[0] == "share":
+    if points["metric"].iloc[0] in ("share", "mean_absolute_error"):
         distance = (distance / (points["value"] + points["real"])).fillna(0)
     weighed = distance * points["rows"] / (points["rows"] + 50)
-    return weighed.groupby(points["group"]).mean().sort_values(ascending=False, kind="stable")
+    by_group = (weighed + points["worst"] * len(points)).groupby(points["group"]).mean()
+    return by_group.sort_values(ascending=False, kind="stable")

@@ -1,138 +1,230 @@
 """The summary, arranged as the page and the terminal show it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeVar
 
-from sherwood.audit.evidence import EVERYONE, PROTECTED_SUFFIX
-from sherwood.audit.judge import wording
+from sherwood.audit import wording
+from sherwood.audit.measures import MEASURES
+from sherwood.audit.sources import EVERYONE, Setting
+from sherwood.audit.summary import GroupSizes, Summary
+from sherwood.audit.summary.judgements import (
+    Figure,
+    Finding,
+    GroupCard,
+    Scorecard,
+    Subgroup,
+    Verdict,
+)
+from sherwood.audit.summary.yardsticks import (
+    Conclusion,
+    Conclusions,
+    Disclosure,
+    Fidelity,
+    RowCheck,
+)
+from sherwood.report.words import SHORT_MEASURES
 
-Record: TypeAlias = Mapping[str, Any]
-
-_MOST_FINDINGS_LISTED = 600
 _MOST_GROUPS_LISTED = 1_500
-_STALENESS = 0.6
-"""What a finding is still worth to a reader for each one like it that is already listed."""
+_MOST_ITEMS = 1_000
+"""In one kind of list, over all settings. It keeps a very large audit's page light."""
 
 
-def _key(record: Record) -> tuple[Any, ...]:
-    return record["source"], record["epsilon"], record["imbalance"]
+@dataclass(frozen=True)
+class Check:
+    """One tolerance, and the figure that comes closest to breaking it."""
+
+    measure: str
+    limit: float
+    worst: Figure | None
+    broken: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    """All that is known of one setting."""
+
+    number: int
+    card: Scorecard
+    checks: list[Check]
+    findings: list[Finding]
+    verdicts: list[Verdict]
+    groups: list[GroupCard]
+    subgroups: list[Subgroup]
+    conclusions: Conclusions | None
+    rows: RowCheck | None
+    disclosure: Disclosure | None
+    fidelity: Fidelity | None
+
+    @property
+    def setting(self) -> Setting:
+        return self.card.setting
+
+    @property
+    def outcome(self) -> str:
+        if not self.card.models:
+            return "could not be scored" if self.card.kind == "file" else "every fit failed"
+        if self.card.meets_tolerances:
+            return "meets the tolerances"
+        broken = dict.fromkeys(SHORT_MEASURES[measure] for measure in self.card.broken)
+        return f"fails on {wording.joined(list(broken))}" if broken else "too few good fits"
+
+    @property
+    def asked(self) -> list[Conclusion]:
+        """The figures that `--keep` named, with gaps and coefficients first."""
+        listed = self.conclusions.listed if self.conclusions else []
+        return sorted((each for each in listed if each.asked), key=lambda each: not each.outcome)
+
+    @property
+    def group_measures(self) -> list[str]:
+        present = {measure for group in self.groups for measure in group.figures}
+        return [measure for measure in MEASURES if measure in present]
+
+
+@dataclass(frozen=True)
+class RealGroup:
+    name: str
+    train: int
+    test: int
+    undefined: str
+
+
+class _OfSetting(Protocol):
+    @property
+    def setting(self) -> Setting: ...
+
+
+_Record = TypeVar("_Record", bound=_OfSetting)
+
+
+def _by_setting(records: Iterable[_Record]) -> dict[Setting, list[_Record]]:
+    found = defaultdict(list)
+    for record in records:
+        found[record.setting].append(record)
+    return found
 
 
 class Overview:
-    def __init__(self, summary: Record) -> None:
+    def __init__(self, summary: Summary) -> None:
         self.summary = summary
-        self.target: str = summary["settings"]["target"]
-        self.imbalances = [scene["imbalance"] for scene in summary["real_sizes"]]
-        self.groupings = list(dict.fromkeys(each["grouping"] for each in summary["verdicts"]))
-        self._cards = {_key(card): card for card in summary["scorecards"]}
-        self._fidelity = {_key(each): each for each in summary["fidelity"]}
-        self._verdicts = {(*_key(each), each["grouping"]): each for each in summary["verdicts"]}
-        self._findings = defaultdict(list)
-        for finding in summary["findings"]:
-            self._findings[_key(finding)].append(finding)
+        self.files = summary.kind == "compare"
+        self.imbalances = [scene.imbalance for scene in summary.real_sizes]
+        self.sheets = list(self._sheets())
+        featured = summary.featured
+        self.featured = next((each for each in self.sheets if each.card is featured), None)
+        """The recommended setting or, failing one, the closest."""
+        self.first = self.featured or self.sheets[0]
 
-    def cards(self, imbalance: float | None) -> list[Record]:
-        """The scorecards of the sources that make tables."""
-        return [
-            card
-            for card in self._cards.values()
-            if card["imbalance"] == imbalance and card["kind"] != "dp-classifier"
-        ]
+    def _sheets(self) -> Iterator[Sheet]:
+        summary = self.summary
+        findings, verdicts = _by_setting(summary.findings), _by_setting(summary.verdicts)
+        groups, subgroups = _by_setting(summary.group_cards), _by_setting(summary.subgroups)
+        conclusions = {each.setting: each for each in summary.conclusions}
+        rows = {each.setting: each for each in summary.row_checks}
+        disclosure = {each.setting: each for each in summary.disclosure}
+        fidelity = {each.setting: each for each in summary.fidelity}
+        cards = (card for card in summary.scorecards if card.kind != "dp-classifier")
+        for number, card in enumerate(cards):
+            checks = [
+                Check(measure, limit, card.worst.get(measure), measure in card.broken)
+                for measure, limit in summary.recommendation.tolerances.items()
+            ]
+            yield Sheet(
+                number=number,
+                card=card,
+                checks=sorted(checks, key=lambda check: not check.broken),
+                findings=findings[card.setting],
+                verdicts=verdicts[card.setting],
+                groups=groups[card.setting],
+                subgroups=subgroups[card.setting],
+                conclusions=conclusions.get(card.setting),
+                rows=rows.get(card.setting),
+                disclosure=disclosure.get(card.setting),
+                fidelity=fidelity.get(card.setting),
+            )
 
-    def cards_by_source(self, imbalance: float | None) -> dict[str, list[Record]]:
-        sources = defaultdict(list)
-        for card in self.cards(imbalance):
-            sources[card["source"]].append(card)
-        return dict(sources)
+    def most(self, sheet: Sheet) -> int:
+        """How long a setting's lists may be."""
+        fair = max(_MOST_ITEMS // len(self.sheets), 3)
+        return max(fair, _MOST_ITEMS // 5) if sheet is self.first else fair
 
-    def verdict(self, card: Record, grouping: str) -> Record:
-        return self._verdicts[*_key(card), grouping]
-
-    def fidelity(self, card: Record) -> Record | None:
-        return self._fidelity.get(_key(card))
-
-    def findings(self, card: Record) -> list[Record]:
-        return self._findings[_key(card)]
+    @cached_property
+    def failing(self) -> list[Sheet]:
+        return [sheet for sheet in self.sheets if not sheet.card.meets_tolerances]
 
     @property
-    def findings_per_setting(self) -> int:
-        return max(_MOST_FINDINGS_LISTED // max(len(self._cards), 1), 1)
+    def headline(self) -> str:
+        advice = self.summary.recommendation
+        if self.files and self.failing and advice.source is not None:
+            failing = wording.counted(len(self.failing), "file does", "files do")
+            return f"{advice.headline}; {failing} not"
+        return advice.headline
 
-    def is_recommended(self, card: Record) -> bool:
-        advice = self.summary["recommendation"]
-        return _key(card)[:2] == (advice["source"], advice["epsilon"])
+    def by_source(self, imbalance: float | None) -> dict[str, list[Sheet]]:
+        sources = defaultdict(list)
+        for sheet in self.sheets:
+            if sheet.setting.imbalance == imbalance:
+                sources[sheet.setting.source].append(sheet)
+        return dict(sources)
 
-    def featured(self) -> Record | None:
-        """The card of the recommended setting or, failing one, of the closest."""
-        if closest := self.summary["recommendation"]["closest"]:
-            return self._cards[_key(closest)]
-        cards = [card for card in self._cards.values() if self.is_recommended(card)]
-        return min(cards, key=lambda card: card["models_within"], default=None)
+    def is_recommended(self, sheet: Sheet) -> bool:
+        advice = self.summary.recommendation
+        return (sheet.setting.source, sheet.setting.epsilon) == (advice.source, advice.epsilon)
 
-    def remaining_findings(self) -> list[Record]:
-        """What the recommended setting still gets wrong."""
-        return [finding for finding in self.summary["findings"] if self.is_recommended(finding)]
+    @property
+    def caveats(self) -> list[str]:
+        """The review of the schema is left out, since it stands beside the command."""
+        advice, cut = self.summary.recommendation, self.summary.cut
+        caveats = dict.fromkeys([*advice.caveats, *([cut.text] if cut else [])])
+        return [caveat for caveat in caveats if caveat != advice.review]
 
-    def top_findings(self, most: int) -> list[Record]:
-        """The worst findings, without repeating one harm at every epsilon or for one source."""
-        waiting: dict[tuple[Any, ...], Record] = {}
-        for finding in self.summary["findings"]:
-            topic = finding["detail"] if finding["kind"] == "note" else finding["grouping"]
-            waiting.setdefault((finding["source"], finding["kind"], topic), finding)
-        chosen: list[Record] = []
+    def twins(self, sheet: Sheet) -> tuple[Sheet, Sheet] | None:
+        """Return a setting without protection and with it, if both were fitted."""
+        pair = {
+            each.card.protected: each
+            for each in (*self.sheets, sheet)
+            if each.card.models
+            and each.card.generator == sheet.card.generator
+            and each.setting.epsilon == sheet.setting.epsilon
+            and each.setting.imbalance == sheet.setting.imbalance
+        }
+        return (pair[False], pair[True]) if len(pair) == 2 and sheet.card.models else None
 
-        def news(harm: tuple[Any, ...]) -> float:
-            repeats = sum(
-                (each["source"] == harm[0]) + 2 * (each["kind"] == harm[1]) for each in chosen
-            )
-            return waiting[harm]["severity"] * _STALENESS**repeats
-
-        while waiting and len(chosen) < most:
-            chosen.append(waiting.pop(max(waiting, key=news)))
-        return sorted(chosen, key=lambda finding: -finding["severity"])
-
-    def protection(self, imbalance: float | None) -> dict[str, list[tuple[Record, Record]]]:
-        """For each generator, pair its plain settings with their protected twins."""
-        pairs = defaultdict(list)
-        for plain in self.cards(imbalance):
-            twin = self._cards.get((plain["source"] + PROTECTED_SUFFIX, *_key(plain)[1:]))
-            if plain["kind"] != "file" and twin and plain["models"] and twin["models"]:
-                pairs[plain["source"]].append((plain, twin))
-        return dict(pairs)
-
-    def subgroups(self) -> list[tuple[Record, int]]:
-        """Each subgroup's worst confirmed loss, and in how many other settings it was confirmed."""
-        found = defaultdict(list)
-        for record in self.summary["subgroups"]:
-            found[tuple(record["where"].items())].append(record)
-        return [(worst, len(others)) for worst, *others in found.values()]
+    def protected_groups(self, plain: Sheet, twin: Sheet) -> list[tuple[GroupCard, GroupCard]]:
+        protected = [set(names.split(",")) for names in self.summary.settings.protect]
+        before = {(group.grouping, group.group): group for group in plain.groups}
+        return [
+            (before[group.grouping, group.group], group)
+            for group in twin.groups
+            if (group.grouping, group.group) in before
+            and any(set(group.grouping.split(",")) <= names for names in protected)
+        ]
 
     def failures(self) -> list[tuple[str, str, int]]:
         """Each failed setting with its error, and how many of its fits failed that way."""
-        failed = self.summary["failed_fits"]
-        counts = Counter((wording.setting_name(fit), fit["error"]) for fit in failed)
+        counts = Counter((fit.setting.name, fit.error) for fit in self.summary.failed_fits)
         return [(name, error, count) for (name, error), count in counts.items()]
 
-    def real_groups(self, imbalance: float | None, grouping: str) -> tuple[list[Record], int]:
+    def real_groups(self, imbalance: float | None, grouping: str) -> tuple[list[RealGroup], int]:
         """List a grouping's groups, smallest first, and count those left off the list."""
-        scene = self.summary["real_sizes"][self.imbalances.index(imbalance)]
-        groups = list(self._real_groups(scene["groupings"][grouping], grouping == EVERYONE))
-        groups.sort(key=lambda group: (group["train"] + group["test"] == 0, group["train"]))
-        most = _MOST_GROUPS_LISTED // (len(self.imbalances) * len(scene["groupings"]))
+        scene = self.summary.real_sizes[self.imbalances.index(imbalance)]
+        groups = list(self._real_groups(scene.groupings[grouping], grouping == EVERYONE))
+        groups.sort(key=lambda group: (group.train + group.test == 0, group.train))
+        most = _MOST_GROUPS_LISTED // (len(self.imbalances) * len(scene.groupings))
         return groups[:most], max(len(groups) - most, 0)
 
-    def _real_groups(self, sizes: Record, by_class: bool) -> Iterator[Record]:
-        classes = self.summary["classes"]
+    def _real_groups(self, sizes: GroupSizes, by_class: bool) -> Iterator[RealGroup]:
+        classes = self.summary.classes if self.summary.settings.target else []
         if by_class:
-            for name, train, test in zip(classes, sizes["train"][0], sizes["test"][0], strict=True):
-                reason = "" if test else "Recall: no test rows"
-                yield {"name": name, "train": train, "test": test, "undefined": reason}
+            for name, rows, tested in zip(classes, sizes.train[0], sizes.test[0], strict=False):
+                yield RealGroup(name, rows, tested, "" if tested else "Recall: no test rows")
             return
-        for name, train, test in zip(sizes["groups"], sizes["train"], sizes["test"], strict=True):
-            untested = [label for label, rows in zip(classes, test, strict=True) if not rows]
+        for name, train, test in zip(sizes.groups, sizes.train, sizes.test, strict=True):
+            untested = [label for label, rows in zip(classes, test, strict=False) if not rows]
             which = wording.joined(untested) if len(untested) < 4 else f"{len(untested)} classes"
             reason = f"Recall of {which}: no test rows" if untested else ""
-            if not any(test):
+            if classes and not any(test):
                 reason = "Every score: no test rows"
-            yield {"name": name, "train": sum(train), "test": sum(test), "undefined": reason}
+            yield RealGroup(name, sum(train), sum(test), reason)

@@ -1,29 +1,37 @@
 """One HTML file that needs no network."""
 
-from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cache
-from typing import Any
 
 import jinja2
 import pandas as pd
 import vl_convert
 
-from sherwood.audit.evidence import EVERYONE
-from sherwood.audit.judge import wording
+from sherwood.audit import measures, wording
+from sherwood.audit.sources import EVERYONE
+from sherwood.audit.summary import Summary
+from sherwood.report import words
+from sherwood.report.explorer import Explorer
 from sherwood.report.figures import draw
 from sherwood.report.overview import Overview
 
 
-def render(results: pd.DataFrame, summary: Mapping[str, Any]) -> str:
-    sections = draw(results, summary)
+def render(results: pd.DataFrame, summary: Summary) -> str:
+    view, sections = Overview(summary), draw(results, summary)
     return (
         templates()
         .get_template("report.html")
         .render(
             summary=summary,
-            view=Overview(summary),
+            asked=asdict(summary.settings),
+            view=view,
+            explorer=Explorer(view),
             sections=sections,
-            specs={each.name: each.spec for section in sections for each in section.figures},
+            charts={
+                figure.name: {"spec": figure.spec, "heading": figure.heading}
+                for section in sections
+                for figure in section.figures
+            },
         )
     )
 
@@ -39,6 +47,10 @@ def templates() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals.update(
-        words=wording, EVERYONE=EVERYONE, vega=cache(vl_convert.javascript_bundle)
+        say=wording,
+        words=words,
+        measures=measures,
+        EVERYONE=EVERYONE,
+        vega=cache(vl_convert.javascript_bundle),
     )
     return environment
