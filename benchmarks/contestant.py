@@ -95,11 +95,12 @@ def dpmm(method: str, task: Task) -> Fit:
     from dpmm import pipelines
 
     table = task.train.astype({n: "category" for n in task.domain if n not in task.numbers})
+    domain = {n: {k: v for k, v in own.items() if k != "gaps"} for n, own in task.domain.items()}
 
     def run() -> Callable[[], pd.DataFrame]:
         kind = getattr(pipelines, f"{method}Pipeline")
         pipeline = kind(epsilon=0.9 * EPSILON, proc_epsilon=0.1 * EPSILON, delta=DELTA)
-        pipeline.fit(table, task.domain)
+        pipeline.fit(table, domain)
         return lambda: pipeline.generate(len(table))
 
     return run
