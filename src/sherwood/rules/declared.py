@@ -1,0 +1,104 @@
+"""A schema's rules, read and checked."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from sherwood.arrays import Mask, Values
+from sherwood.errors import SettingsError, listed
+from sherwood.rules import algebra
+from sherwood.rules.parsing import parse
+from sherwood.rules.repair import Repair, breaking, random_rows
+from sherwood.rules.shape import Derived, Shape
+from sherwood.rules.tree import FALSE, Node, evaluated
+from sherwood.rules.wording import Mistake, shown
+from sherwood.schema.schema import Schema
+
+MOST_RULES = 500
+_ROWS_TRIED = 300
+
+
+@lru_cache(maxsize=4)
+def of(schema: Schema) -> "Rules":
+    """Read a schema's rules, or raise a SettingsError with the rule and the place of a fault."""
+    return Rules(schema)
+
+
+def condition(text: str, schema: Schema, what: str) -> Node:
+    try:
+        return parse(text, schema)
+    except Mistake as mistake:
+        raise mistake.within(what, text) from None
+
+
+class Rules:
+    def __init__(self, schema: Schema) -> None:
+        if len(schema.rules) > MOST_RULES:
+            raise SettingsError(
+                f"The schema has {len(schema.rules):,} rules, and the limit is {MOST_RULES}. "
+                "Join those on the same columns with IN."
+            )
+        self._schema, self.texts = schema, schema.rules
+        self._nodes = [
+            condition(text, schema, f"rule {at + 1},") for at, text in enumerate(schema.rules)
+        ]
+        self._clauses = [clause for node in self._nodes for clause in algebra.clauses(node)]
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The columns that some rule reads."""
+        return frozenset(self._schema.names[at] for node in self._nodes for at in node.columns)
+
+    def broken(self, values: Values) -> Mask:
+        """Return, for each row and each rule, whether the row breaks it."""
+        broken = np.empty((len(values), len(self._nodes)), dtype=bool, order="F")
+        for at, node in enumerate(self._nodes):
+            broken[:, at] = evaluated(node, values) == FALSE
+        return broken
+
+    def obeyed(self, values: Values) -> Mask:
+        """Return, for each row, whether it breaks no rule."""
+        return ~breaking(self._nodes, values)
+
+    def shape(self, whole: Collection[str] = ()) -> Shape:
+        """Choose the table to model. The columns named `whole` stay as they are."""
+        positions = [at for at, name in enumerate(self._schema.names) if name in whole]
+        return Shape.chosen(self._schema, self._clauses, positions)
+
+    def shape_from(self, derived: Derived) -> Shape:
+        return Shape(self._schema, self._clauses, derived)
+
+    @cached_property
+    def examples(self) -> Values:
+        """Some rows that obey every rule, made from the schema alone."""
+        return self._meeting(self._clauses)
+
+    def check(self) -> None:
+        """Refuse rules that no row can meet, and a rule that only blanks could pass."""
+        for at, node in enumerate(self._nodes):
+            if not len(self._meeting(algebra.demands(node))):
+                raise SettingsError(
+                    f"Rule {at + 1}, {shown(self.texts[at])}, is true of no row that could be "
+                    f"found. Compare it with the bounds, decimals, categories and gaps of "
+                    f"{listed(self._schema.names[c] for c in sorted(node.columns)) or 'the table'}."
+                )
+        if len(self.examples):
+            return
+        clash = list(range(len(self._nodes)))
+        for at in clash.copy():
+            rest = [other for other in clash if other != at]
+            if not len(
+                self._meeting([c for other in rest for c in algebra.clauses(self._nodes[other])])
+            ):
+                clash = rest
+        raise SettingsError(
+            "No row could be found that meets these rules together: "
+            + "; ".join(f"rule {at + 1}, {shown(self.texts[at])}" for at in clash)
+            + ". Correct one of them, or the schema's bounds and categories."
+        )
+
+    def _meeting(self, clauses: Sequence[Node]) -> Values:
+        rng, columns = np.random.default_rng(0), self._schema.columns
+        values = random_rows(columns, _ROWS_TRIED, rng)
+        return np.delete(values, Repair(columns, clauses).mend(values, rng, blanks=False), axis=0)

@@ -1,0 +1,142 @@
+"""Mend the rows that break a clause, a cell at a time.
+
+Dropping them would thin the very groups that a model finds hardest. A cell's new value comes from
+another row where one will do, else from the clause itself, and only then from anywhere in its range.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints, Mask, Values, empty_values
+from sherwood.encoding.binning import Grid
+from sherwood.rules import algebra
+from sherwood.rules.tree import FALSE, Node, evaluate, evaluated
+from sherwood.schema.columns import Categorical, Column, Numeric
+
+_ROUNDS = 8
+_TRIES = (2, 8, 64)
+_MOST_CANDIDATES = 400_000
+
+
+def breaking(clauses: Sequence[Node], values: Values) -> Mask:
+    broken = np.zeros(len(values), dtype=bool)
+    for clause in clauses:
+        broken |= evaluated(clause, values) == FALSE
+    return broken
+
+
+def anywhere(column: Column, rows: int, rng: np.random.Generator) -> Floats:
+    """Draw evenly from all that a column allows but the gap."""
+    if isinstance(column, Categorical):
+        return rng.integers(len(column.categories), size=rows).astype(np.float64)
+    grid = Grid(column)
+    return grid.values(rng.integers(grid.first, grid.last + 1, size=rows))
+
+
+def random_rows(columns: Sequence[Column], rows: int, rng: np.random.Generator) -> Values:
+    values = empty_values(rows, len(columns))
+    for at, column in enumerate(columns):
+        values[:, at] = anywhere(column, rows, rng)
+    return values
+
+
+class Repair:
+    def __init__(
+        self, columns: Sequence[Column], clauses: Sequence[Node], spared: Collection[int] = ()
+    ) -> None:
+        """`spared` columns are changed only where no other change will do."""
+        self._columns, self._clauses, self._spared = columns, clauses, frozenset(spared)
+        self._uses = Counter(at for clause in clauses for at in clause.columns)
+
+    def mend(self, values: Values, rng: np.random.Generator, *, blanks: bool = True) -> Ints:
+        """Change the rows in place, and return those that still break a clause.
+
+        Without `blanks`, no gap is made where the schema merely assumes that there may be some.
+        """
+        rows = np.flatnonzero(breaking(self._clauses, values))
+        for turn in range(_ROUNDS):
+            if not len(rows):
+                break
+            for clause in self._clauses:
+                left = rows
+                for at in sorted(clause.columns, key=self._reluctance):
+                    if at in self._spared and turn < _ROUNDS // 2:
+                        continue
+                    for tries in _TRIES[: turn + 2]:
+                        own = {each: values[left, each] for each in clause.columns}
+                        left = left[np.broadcast_to(evaluate(clause, own) == FALSE, len(left))]
+                        for some in np.array_split(left, len(left) * tries // _MOST_CANDIDATES + 1):
+                            if len(some):
+                                offers = self._offers(
+                                    values, some, clause, at, tries, turn, blanks, rng
+                                )
+                                self._take_best(values, some, clause, at, offers, turn)
+            rows = rows[breaking(self._clauses, values[rows])]
+        return rows
+
+    def _reluctance(self, at: int) -> tuple[bool, int, float]:
+        """A column that many rules turn on, or that has few values, is what groups people."""
+        column = self._columns[at]
+        if isinstance(column, Categorical):
+            return at in self._spared, self._uses[at], -len(column.categories)
+        return at in self._spared, self._uses[at], Grid(column).first - Grid(column).last
+
+    def _offers(
+        self,
+        values: Values,
+        rows: Ints,
+        clause: Node,
+        at: int,
+        tries: int,
+        turn: int,
+        blanks: bool,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Return new values to try, the most natural first, with one column for each row."""
+        column = self._columns[at]
+        asks_for_gap = any(part.op == "gap" and at in part.columns for part in clause.walk())
+        donated = values[rng.integers(len(values), size=(tries, len(rows))), at]
+        # A gap passes any comparison, so gaps would soon be all that mended rows have.
+        offers = [np.where(np.isnan(donated), values[rows, at], donated)]
+        if tries > _TRIES[0] and isinstance(column, Numeric):
+            offers += _solutions(clause, at, column, values[rows], exact_only=not turn)
+        if turn:
+            offers.append(anywhere(column, tries * len(rows), rng).reshape(tries, -1))
+        last_resort = turn >= _ROUNDS - 2 and (blanks or not column.gaps_assumed)
+        if column.missing and (asks_for_gap or last_resort):
+            offers.append(np.full(len(rows), np.nan))
+        return np.vstack(offers)
+
+    def _take_best(
+        self, values: Values, rows: Ints, clause: Node, at: int, offers: Floats, turn: int
+    ) -> None:
+        """Take the first offer that meets the clause and breaks the fewest others."""
+        touched = [each for each in self._clauses if at in each.columns]
+        now = {c: values[rows, c] for c in {c for each in touched for c in each.columns}}
+        tried = now | {at: offers}
+        before = sum((evaluate(each, now) == FALSE).astype(int) for each in touched)
+        after = sum((evaluate(each, tried) == FALSE).astype(int) for each in touched)
+        after = np.where(evaluate(clause, tried) == FALSE, len(touched) + 2, after)
+        best, each_row = after.argmin(axis=0), np.arange(len(rows))
+        # Later turns also pass a fault on to another clause, which may be easier to mend.
+        taken = after[best, each_row] < before + (turn >= 2) + (turn % 4 == 3)
+        values[rows[taken], at] = offers[best, each_row][taken]
+
+
+def _solutions(
+    clause: Node, at: int, column: Numeric, values: Values, *, exact_only: bool
+) -> Iterator[Floats]:
+    """Yield the values at which each of the clause's tests of a column just holds."""
+    grid, own = Grid(column), values[:, at]
+    for part in clause.walk():
+        edges: list[Floats] = []
+        if part.op == "among" and part.args[0].op == "column" and at in part.columns:
+            edges = [np.full(len(values), option) for option in part.detail[: _TRIES[-1]]]
+        elif at in part.columns and (found := algebra.solved(part, at)):
+            edges = [] if exact_only and found[0] != "=" else [evaluated(found[1], values)]
+        for edge in edges:
+            ticks = grid.ticks(np.nan_to_num(edge))
+            for step in (0,) if exact_only else (0, 1, -1):
+                yield np.where(np.isnan(edge), own, grid.values(ticks + step))
