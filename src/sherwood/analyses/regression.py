@@ -82,6 +82,7 @@ class Solution:
 
     coefficients: Floats
     """NaN where the rows do not settle a term: it is empty, collinear or predicts perfectly."""
+    settled_or_not: Floats
     residuals: Floats
     basis: Floats
     bread: Floats
@@ -130,7 +131,9 @@ def solve(design: Floats, response: Floats, weights: Floats, *, logistic: bool) 
         fitted = basis @ found
     coefficients = np.where(unsettled, np.nan, to_terms @ found)
     deviations = np.where(constant | (np.arange(len(units)) == 0), 0.0, deviations)
-    return Solution(coefficients, response - fitted, basis, bread, to_terms, deviations)
+    return Solution(
+        coefficients, to_terms @ found, response - fitted, basis, bread, to_terms, deviations
+    )
 
 
 def _regressors(predictor: Variable) -> list[Variable]:
