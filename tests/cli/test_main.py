@@ -28,6 +28,21 @@ def test_help_states_the_librarys_defaults(cli):
     assert f"{DEFAULT_GENERATOR} (the" in cli("synth", "--help").out
 
 
+@pytest.mark.parametrize("command", ["audit", "compare", "synth", "schema"])
+def test_help_shows_no_value_beside_a_plain_flag(cli, command):
+    assert "<bool" not in cli(command, "--help").out.lower()
+
+
+@pytest.mark.parametrize("fault", [KeyError, BaseException])
+def test_a_crash_does_not_exit_as_a_rule_that_fired(cli, monkeypatch, fault):
+    def crash(path):
+        raise fault
+
+    monkeypatch.setattr(sherwood, "load", crash)
+    ran = cli("sample", "model", "-o", "out.csv")
+    assert (ran.status, "a fault in Sherwood" in ran.err) == (3, True)
+
+
 def test_public_names_survive_importing_the_layers():
     from sherwood.audit import plan  # noqa: F401
 

@@ -1,10 +1,11 @@
+import hashlib
 import json
 import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.clinic import SCHEMA, clinic, quick_fit, schema
+from support.clinic import SCHEMA, clinic, quick_fit
 
 import sherwood
 from sherwood import SherwoodError
@@ -12,19 +13,13 @@ from sherwood import SherwoodError
 SYNTH = ("synth", "data.csv", "--generator", "privbayes", "--epsilon", "2")
 
 
-@pytest.fixture
-def synth(cli):
-    clinic().to_csv("data.csv", index=False)
-    schema().save("schema.json")
-    return lambda *more: cli(*SYNTH, "--schema", "schema.json", *more)
-
-
 def test_a_release_writes_rows_a_model_and_a_statement_that_adds_up(synth):
     ran = synth("-o", "out.csv", "--save-model", "model")
     statement = Path("out.csv.privacy.txt").read_text()
     assert ran.status == 0
     assert statement in ran.out
-    assert statement == sherwood.load("model").statement
+    assert statement.startswith(sherwood.load("model").statement.partition("Reviewed by")[0])
+    assert hashlib.sha256(Path("out.csv").read_bytes()).hexdigest() in statement
     *steps, total = map(float, re.findall(r"(?m)^ +([\d.]+)%  [A-Z]", statement))
     assert sum(steps) == pytest.approx(total, abs=0.3) == 100
     for promise in ("epsilon = 2 and delta = 1e-05", "one row", "Tuning", "Releasing again"):
@@ -91,6 +86,13 @@ def test_protected_groups_keep_their_size_with_no_sampling_noise():
         assert made.to_dict() == pytest.approx(real.to_dict(), abs=3)
 
 
+def test_a_release_that_noise_swamps_says_so_in_its_statement():
+    for _ in range(20):
+        with pytest.warns(sherwood.SherwoodWarning, match="swamps"):
+            model = quick_fit(clinic(176), epsilon=0.01)
+        assert "noise swamps the data" in " ".join(model.statement.split())
+
+
 def test_a_ledger_adds_up_and_refuses_to_pass_its_cap(synth):
     assert synth("-o", "a.csv", "--ledger", "spent.json", "--ledger-cap", "5").status == 0
     second = synth("-o", "b.csv", "--ledger", "spent.json")
@@ -137,6 +139,8 @@ def test_a_ledger_does_not_mix_rows_with_people(tmp_path):
         (["-o", "out.csv", "--epsilon", "inf"], "only an audit"),
         (["-o", "out.csv", "--generator", "mst", "--delta", "0"], "delta"),
         (["-o", "out.csv", "--generator", "dp-wgan", "--delta", "0"], "delta"),
+        (["-o", "out.csv", "--generator", "mst", "--delta", "1e-300"], "or more"),
+        (["-o", "out.csv", "--keep", "mean(agee)"], "Did you mean 'age'"),
         (["-o", "out.csv", "--seed", "1"], "seed"),
     ],
 )
