@@ -9,7 +9,7 @@ from support.marginals import CHAIN, categories, chain, distance, fit, focus_on,
 from sherwood.encoding.domain import Recoding
 from sherwood.errors import SettingsError, SherwoodWarning
 from sherwood.generators import conditioning
-from sherwood.generators.conditioning import sample_where
+from sherwood.generators.conditioning import sampler_where
 from sherwood.generators.marginal.privbayes import DEFAULT
 from sherwood.generators.protection.protect import Protected
 from sherwood.generators.protection.protected_model import ProtectedModel
@@ -17,6 +17,10 @@ from sherwood.models.network import BayesNet
 from sherwood.privacy.scores import Family
 
 DOMAIN = categories(2, 3, 4, 2)
+
+
+def sample_where(model, rows, rng, allowed):
+    return sampler_where(model, allowed, rng)(rows, rng)
 
 
 def network(chance):

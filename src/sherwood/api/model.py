@@ -1,9 +1,9 @@
 """`sherwood.Model` and `sherwood.load`."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,11 @@ from sherwood.limits import MOST_CELLS
 from sherwood.progress import progress_bar
 from sherwood.schema.schema import Schema
 from sherwood.synthesis import model_file
+from sherwood.synthesis.conditions import Where
 from sherwood.synthesis.sampling import chunks
 from sherwood.synthesis.statement import with_checksums
+
+Conditions: TypeAlias = Mapping[Any, Any] | str | Iterable[str] | None
 
 _MOST_ROWS_WRITTEN = 10**12
 
@@ -55,12 +58,13 @@ class Model:
         self,
         rows: int | None = None,
         *,
-        where: Mapping[Any, Any] | None = None,
+        where: Conditions = None,
         seed: int | None = None,
     ) -> pd.DataFrame:
         """Draw rows, at no further cost in privacy.
 
         `where` maps a column to the value, or the list of categories, that every row must have.
+        Or it is a condition such as "age >= 65", or a list of conditions.
         """
         rows = self._row_count(rows)
         if rows * len(self.schema.columns) > MOST_CELLS:
@@ -72,7 +76,7 @@ class Model:
         path: PathLike,
         rows: int | None = None,
         *,
-        where: Mapping[Any, Any] | None = None,
+        where: Conditions = None,
         seed: int | None = None,
         progress: bool = False,
     ) -> None:
@@ -110,16 +114,19 @@ class Model:
         check_rows(rows)
         return self.rows if rows is None else int(rows)
 
-    def _chunks(
-        self, rows: int, where: Mapping[Any, Any] | None, seed: int | None
-    ) -> Iterator[Values]:
+    def _chunks(self, rows: int, where: Conditions, seed: int | None) -> Iterator[Values]:
         if seed is not None:
             require_whole_number("seed", seed, 0, 2**63 - 1)
-        conditions = {
-            str(name): ["" if pd.isna(value) else str(value) for value in several(values)]
-            for name, values in (where or {}).items()
-        }
-        return chunks(self._released, rows, conditions, seed)
+        return chunks(self._released, rows, _where(where), seed)
+
+
+def _where(where: Conditions) -> Where:
+    if not isinstance(where, Mapping):
+        return [] if where is None else [str(text) for text in several(where)]
+    return {
+        str(name): ["" if pd.isna(value) else str(value) for value in several(values)]
+        for name, values in where.items()
+    }
 
 
 def load(path: PathLike) -> Model:

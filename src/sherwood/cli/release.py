@@ -11,7 +11,7 @@ import typer
 import sherwood
 from sherwood.cli import options
 from sherwood.cli.reading import with_read_options
-from sherwood.errors import SettingsError, SherwoodError
+from sherwood.errors import SherwoodError
 from sherwood.files import beside, check_outputs
 from sherwood.tables.options import ReadOptions
 
@@ -136,8 +136,9 @@ def sample(
     where: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COL=VALUE",
-            help="Only rows with this value. Repeat a column to allow several of its categories.",
+            metavar="CONDITION",
+            help="Only rows that meet this: COL=VALUE, or SQL such as 'age >= 65'. "
+            "Repeat COL=VALUE to allow several of a column's values.",
         ),
     ] = None,
     seed: Annotated[
@@ -146,21 +147,8 @@ def sample(
 ) -> None:
     """Draw rows from a saved model, at no further cost in privacy."""
     loaded = sherwood.load(model)
-    conditions = _conditions(where or [], loaded.schema.names)
-    loaded.write(output, rows, where=conditions, seed=seed, progress=True)
+    loaded.write(output, rows, where=where, seed=seed, progress=True)
     _say_written(loaded, output, rows)
-
-
-def _conditions(texts: list[str], names: tuple[str, ...]) -> dict[str, list[str]]:
-    conditions: dict[str, list[str]] = {}
-    for text in texts:
-        if "=" not in text:
-            raise SettingsError(f"--where is {text!r}. Write it as COL=VALUE, as in sex=Female.")
-        # A column's name may itself hold an equals sign.
-        known = [name for name in names if text.startswith(f"{name}=")]
-        name = max(known, key=len, default=text.partition("=")[0])
-        conditions.setdefault(name.strip(), []).append(text[len(name) + 1 :].strip())
-    return conditions
 
 
 def _say_written(model: "Model", output: Path, rows: int | None) -> None:

@@ -1,11 +1,12 @@
 """Rows that meet a condition, from any model. All of it is post-processing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sherwood.arrays import Codes, Mask
 from sherwood.errors import SettingsError, warn
@@ -29,11 +30,11 @@ _FEWEST_TO_REPEAT = 20
 _ROWS_TO_WEIGH_GROUPS = 50_000
 
 
-def sample_where(model: Model, rows: int, rng: np.random.Generator, allowed: Condition) -> Codes:
-    """Draw rows from the model's distribution given the condition."""
+def sampler_where(model: Model, allowed: Condition, rng: np.random.Generator) -> Sampler:
+    """Return what draws rows from the model's distribution given the condition."""
     if not all(codes.any() for codes in allowed.values()):
         raise _never()
-    return _sampler(model, allowed, rng)(rows, rng)
+    return _sampler(model, allowed, rng)
 
 
 def _sampler(model: Model, allowed: Condition, rng: np.random.Generator) -> Sampler:
@@ -43,7 +44,12 @@ def _sampler(model: Model, allowed: Condition, rng: np.random.Generator) -> Samp
         return _protected_given(model, allowed, rng)
     if isinstance(model, BayesNet) and (network := _network_given(model, allowed)):
         return network.sample
-    return _Search(model.sample, allowed).sample
+
+    def some(rows: int, rng: np.random.Generator) -> Codes:
+        codes = model.sample(rows, rng)
+        return codes[np.all([mask[codes[:, c]] for c, mask in allowed.items()], axis=0)]
+
+    return Search(some, "so they are repeated, with numbers drawn afresh within their bins").sample
 
 
 def _network_given(network: BayesNet, allowed: Condition) -> BayesNet | None:
@@ -69,40 +75,40 @@ def _network_given(network: BayesNet, allowed: Condition) -> BayesNet | None:
     return BayesNet(network.domain, families, tables, network.width)
 
 
-class _Search:
-    """Keeps the rows that meet the condition. It gives up after a fixed effort, once for all."""
+class Search:
+    """Gathers the rows that meet a condition. It gives up after a fixed effort, once for all."""
 
-    def __init__(self, sample: Sampler, allowed: Condition) -> None:
-        self._sample, self._allowed = sample, allowed
-        self._all_found: Codes | None = None
+    def __init__(
+        self, some: Callable[[int, np.random.Generator], NDArray[Any]], outcome: str
+    ) -> None:
+        """`some` draws a number of rows, and returns those that meet the condition."""
+        self._some, self._outcome = some, outcome
+        self._all_found: NDArray[Any] | None = None
 
-    def sample(self, rows: int, rng: np.random.Generator) -> Codes:
+    def sample(self, rows: int, rng: np.random.Generator) -> NDArray[Any]:
         found = self._search(rows, rng) if self._all_found is None else self._all_found
         if self._all_found is None:
             return found[:rows]
         return found[rng.permutation(max(rows, len(found)))[:rows] % len(found)]
 
-    def _search(self, rows: int, rng: np.random.Generator) -> Codes:
-        batches: list[Codes] = []
-        tried, batch = 0, 2 * rows + 100
-        while True:
-            codes = self._sample(batch, rng)
-            meets = np.all([mask[codes[:, c]] for c, mask in self._allowed.items()], axis=0)
-            batches.append(codes[meets])
-            tried += batch
-            if sum(map(len, batches)) >= rows:
-                return np.concatenate(batches)
-            if tried >= max(_TRIES_PER_ROW * rows, _CELLS_SEARCHED // codes.shape[1]):
+    def _search(self, rows: int, rng: np.random.Generator) -> NDArray[Any]:
+        batches, tried = [self._some(rows, rng)], rows
+        width = batches[0].shape[1]
+        while (found := sum(map(len, batches))) < rows:
+            if tried >= max(_TRIES_PER_ROW * rows, _CELLS_SEARCHED // width):
                 return self._give_up(np.concatenate(batches), tried)
-            batch = min(2 * tried, _CELLS_IN_BATCH // codes.shape[1])
+            likely = int(1.2 * (rows - found) * tried / (found + 1))
+            batch = min(likely + 100, _CELLS_IN_BATCH // width)
+            batches.append(self._some(batch, rng))
+            tried += batch
+        return np.concatenate(batches) if batches[1:] else batches[0]
 
-    def _give_up(self, found: Codes, tried: int) -> Codes:
+    def _give_up(self, found: NDArray[Any], tried: int) -> NDArray[Any]:
         if len(found) < _FEWEST_TO_REPEAT:
             raise _never()
         warn(
-            f"Only {len(found):,} of {tried:,} generated rows met the condition, so they are "
-            "repeated, with numbers drawn afresh within their bins. Ask for fewer rows or a "
-            "wider condition to avoid repeats."
+            f"Only {len(found):,} of {tried:,} generated rows met the condition, {self._outcome}. "
+            "Ask for fewer rows or a wider condition to avoid repeats."
         )
         self._all_found = found
         return found

@@ -57,7 +57,7 @@ def clauses(node: Node) -> list[Node]:
 
 
 def demands(node: Node) -> list[Node]:
-    """Return clauses that are false unless the condition is true, as WHERE asks and CHECK does not."""
+    """Return clauses that are false unless the condition is true, which is what WHERE asks."""
     return [Node("is", (clause,), TRUE) for clause in clauses(node)]
 
 

@@ -53,3 +53,13 @@ def forbidden(clauses: Iterable[Node], codec: Codec) -> dict[Marginal, Mask]:
         if false.any():
             tables[marginal] = false | tables.get(marginal, False)
     return tables
+
+
+def allowed(demands: Sequence[Node], codec: Codec) -> dict[int, Mask]:
+    """Return the codes that a row which meets the demands may have, where that is not all."""
+    masks: dict[int, Mask] = {}
+    for marginal, false in forbidden(demands, codec).items():
+        for axis, at in enumerate(marginal):
+            possible = ~np.moveaxis(false, axis, 0).reshape(false.shape[axis], -1).all(axis=1)
+            masks[at] = possible & masks.get(at, True)
+    return {at: mask for at, mask in masks.items() if not mask.all()}

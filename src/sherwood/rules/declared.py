@@ -8,7 +8,6 @@ import numpy as np
 from sherwood.arrays import Mask, Values
 from sherwood.errors import SettingsError, listed
 from sherwood.rules import algebra
-from sherwood.rules.parsing import parse
 from sherwood.rules.repair import Repair, breaking, random_rows
 from sherwood.rules.shape import Derived, Shape
 from sherwood.rules.tree import FALSE, Node, evaluated
@@ -26,6 +25,9 @@ def of(schema: Schema) -> "Rules":
 
 
 def condition(text: str, schema: Schema, what: str) -> Node:
+    # Imported here so that a table with no rules never waits for sqlglot to load.
+    from sherwood.rules.parsing import parse
+
     try:
         return parse(text, schema)
     except Mistake as mistake:

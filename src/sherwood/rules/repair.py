@@ -1,7 +1,7 @@
 """Mend the rows that break a clause, a cell at a time.
 
 Dropping them would thin the very groups that a model finds hardest. A cell's new value comes from
-another row where one will do, else from the clause itself, and only then from anywhere in its range.
+another row where one will do, else from the clause, and only then from anywhere in its range.
 """
 
 from collections import Counter

@@ -1,7 +1,7 @@
 """The table that is modelled in place of the real one, column for column.
 
 A column that a rule ties to a base, as an end is tied to its start or a total to its sum, gives way
-to its distance from that base. Where the base is blank, the distance is from the column's own bound.
+to its distance from that base. Where the base is blank, the distance is from the column's bound.
 Each row's new values depend on that row alone, so sensitivities are unchanged.
 """
 
@@ -16,6 +16,7 @@ from sherwood.arrays import Mask, Values
 from sherwood.encoding.binning import Grid
 from sherwood.encoding.codec import Codec
 from sherwood.encoding.domain import Marginal
+from sherwood.errors import SettingsError
 from sherwood.rules import algebra, cells, tree
 from sherwood.rules.algebra import ONE, constant
 from sherwood.rules.spans import span
@@ -163,18 +164,22 @@ class Shape:
         for tie in reversed(self._ties):
             node = tie.rewritten(node)
             if node.size > most:
-                raise ValueError("its derived columns make a condition too long")
+                raise SettingsError("The condition reads too many computed columns. Simplify it.")
         return node
 
     def modelled(self, values: Values) -> Values:
-        """Change real rows in place. A row that breaks its tie gets the nearest distance."""
+        """A real row that breaks its tie gets the nearest distance."""
+        values = values.copy(order="F") if self._ties else values
         for tie in reversed(self._ties):
             stand_in = self.schema.columns[tie.position]
             assert isinstance(stand_in, Numeric)
-            distance = tie.direction * (values[:, tie.position] - evaluated(tie.origin, values))
+            own = values[:, tie.position]
+            distance = np.nan_to_num(tie.direction * (own - evaluated(tie.origin, values)))
             if tie.exact:
                 distance *= np.isnan(evaluated(tie.base, values))
-            values[:, tie.position] = distance.round(stand_in.decimals).clip(0, stand_in.maximum)
+            values[:, tie.position] = (
+                distance.clip(0, stand_in.maximum).round(stand_in.decimals) + 0 * own
+            )
         return values
 
     def restored(self, values: Values) -> Values:

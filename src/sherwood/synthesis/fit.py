@@ -6,6 +6,7 @@ A release gives it secret noise, and an audit seeded noise. Nothing else differs
 from collections.abc import Callable
 from dataclasses import replace
 
+from sherwood import rules
 from sherwood.errors import collected_warnings
 from sherwood.generators.base import FitContext, Generator
 from sherwood.generators.protection.protect import Protected
@@ -24,7 +25,7 @@ from sherwood.synthesis.fitness import warn_of_noise
 from sherwood.synthesis.focus import focus_of
 from sherwood.synthesis.gaps import needless_gaps
 from sherwood.synthesis.model_file import Released
-from sherwood.synthesis.numbers import codec_for
+from sherwood.synthesis.numbers import codec_for, learns_numbers
 from sherwood.synthesis.refusals import check_before_spending, still_possible
 from sherwood.synthesis.settings import FitSettings
 from sherwood.synthesis.statement import write_statement
@@ -60,7 +61,9 @@ def fit(
         schema = replace(schema, read_from_rows=False)
         sums = None if settings.weight is None else PrivateSums(values, ledger, noise)
 
-        codec = codec_for(schema, values, settings, ledger, noise, NUMBERS)
+        shape = rules.of(schema).shape(whole=settings.must_declare)
+        values, cuts = shape.modelled(values), shape.cuts(learnt=learns_numbers(settings.generator))
+        codec = codec_for(shape.schema, values, settings, ledger, noise, NUMBERS, cuts)
         codes = codec.encode(values)
         # The values take four times the memory of their codes.
         del values
@@ -69,11 +72,13 @@ def fit(
         if cache is not None and not (
             undeclared or settings.person or settings.weight or codec.learnt
         ):
-            scores = cache.setdefault((generator.bins, settings.must_declare), {})
+            scores = cache.setdefault((generator.bins, settings.must_declare, repr(cuts)), {})
         plan = Plan(ledger, undeclared / width)
         private = PrivateTable(codes, codec.domain, ledger, noise, scores, plan)
         private.noisy_rows()
-        context = FitContext(focus=focus_of(codec, settings), progress=progress)
+        context = FitContext(
+            focus=focus_of(codec, settings), forbidden=shape.forbidden(codec), progress=progress
+        )
         with ledger.holding(0 if sums is None else plan.weights):
             model = Protected(generator).fit(private, context)
 
@@ -81,9 +86,12 @@ def fit(
         released = Released(
             schema=schema,
             encoding=codec,
+            derived=shape.derived,
             keep=settings.keep,
             rows_per_person=ledger.rows_per_person,
-            filled=needless_gaps(codec, model, rows, ledger.each.epsilon, noise.public),
+            filled=needless_gaps(
+                codec, model, rows, ledger.each.epsilon, noise.public, shape.tested_for_gaps
+            ),
             model=model,
             rows=rows,
             generator=settings.generator,

@@ -5,6 +5,7 @@ reads the fitted model alone, and so costs no privacy.
 """
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -18,11 +19,19 @@ _MOST_SHARE_FILLED = 0.05
 
 
 def needless_gaps(
-    codec: Codec, model: Model, rows: int, epsilon: float, rng: np.random.Generator
+    codec: Codec,
+    model: Model,
+    rows: int,
+    epsilon: float,
+    rng: np.random.Generator,
+    meant: Collection[int],
 ) -> tuple[int, ...]:
-    """Return the columns with assumed gaps in which the model has no more than noise would make."""
+    """Return the columns with assumed gaps in which the model has no more than noise would make.
+
+    A rule calls for the gaps of the columns that are `meant`, so those always stay.
+    """
     columns = codec.schema.columns
-    assumed = [position for position, column in enumerate(columns) if column.gaps_assumed]
+    assumed = [at for at, column in enumerate(columns) if column.gaps_assumed and at not in meant]
     if not assumed:
         return ()
     codes = model.sample(max(_CELLS_LOOKED_AT // len(columns), 5000), rng)

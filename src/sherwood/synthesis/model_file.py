@@ -11,6 +11,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from sherwood import rules
 from sherwood.arrays import State
 from sherwood.encoding.codec import Codec
 from sherwood.errors import InputError, SherwoodError
@@ -30,6 +31,9 @@ class Released:
 
     schema: Schema
     encoding: Codec
+    """For the table that is modelled, whose columns have the places and names of the real ones."""
+    derived: tuple[tuple[int, int], ...] = ()
+    """The columns that are modelled as a distance from what a rule ties them to."""
     filled: tuple[int, ...]
     """Columns whose gaps are taken for noise, and filled when sampling."""
     model: Model
@@ -44,6 +48,10 @@ class Released:
     @property
     def weight(self) -> str | None:
         return self.weighting.column.name if self.weighting else None
+
+    @property
+    def shape(self) -> rules.Shape:
+        return rules.of(self.schema).shape_from(self.derived)
 
     def codec(self) -> Codec:
         return self.encoding
@@ -64,6 +72,7 @@ def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
             "delta": released.budget.delta,
             "rows": released.rows,
             "schema": released.schema.to_dict(),
+            "derived": released.derived,
             "filled": released.filled,
             "kind": model_kind(released.model),
             "settings": settings,
@@ -127,13 +136,14 @@ def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
 
 def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Released:
     schema = Schema.from_dict(stored["schema"])
+    shape = rules.of(schema).shape_from(stored.get("derived", ()))
 
     def state(part: str) -> State:
         own = (name.partition(":") for name in arrays if name.startswith(f"{part}:"))
         return stored[part], {name[2]: arrays["".join(name)] for name in own}
 
     if "codec" in stored:
-        codec = Codec.from_state(schema, *state("codec"))
+        codec = Codec.from_state(shape.schema, *state("codec"))
     else:
         equal = {"bins": stored["bins"], "banded": stored["banded"], "cuts": (), "learnt": ()}
         codec = Codec.from_state(schema, {**equal, "refined": True}, {})
@@ -143,6 +153,7 @@ def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> 
     return Released(
         schema=schema,
         encoding=codec,
+        derived=shape.derived,
         filled=tuple(at for at in range(len(domain)) if at in stored["filled"]),
         model=model_class(stored["kind"]).from_state(domain, stored["settings"], own),
         rows=int(stored["rows"]),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sherwood import analyses
+from sherwood import analyses, rules
 from sherwood.errors import SettingsError, warn
 from sherwood.generators.base import Generator
 from sherwood.generators.protection.protect import check_size
@@ -17,6 +17,13 @@ def check_before_spending(given: Schema, settings: FitSettings, generator: Gener
     """Make, from the schema alone, every refusal that the steps would make later."""
     if settings.must_declare:
         check_size(focus_of(equal_bins(given, settings, generator), settings))
+    declared = rules.of(given)
+    declared.check()
+    if settings.weight in declared.names:
+        raise SettingsError(
+            f"A rule reads the weight {settings.weight!r}, which is scaled to the rows drawn. "
+            "Take the rule out, and bound the weight with its minimum and maximum."
+        )
     if settings.weight is not None:
         given = for_reading(given, settings.weight)
     undeclared = {field.name for field in given.fields if isinstance(field, Undeclared)}
