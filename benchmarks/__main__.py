@@ -6,22 +6,17 @@ from pathlib import Path
 from benchmarks.audits import demo, workers
 from benchmarks.false_alarms import alarms
 from benchmarks.loops import loops
-<<<<<<< HEAD
 from benchmarks.marginals import marginals
-=======
 from benchmarks.numbers import codes, numbers
->>>>>>> c6ae7ac (List the benchmarks of numbers and codes)
 from benchmarks.peers import peers
 from benchmarks.quality import cure, gans
 from benchmarks.scale import long, noise, wide
 
 SUITES = {
     suite.__name__: suite
-<<<<<<< HEAD
-    for suite in (peers, marginals, cure, gans, demo, workers, long, wide, noise, loops, alarms)
-=======
     for suite in (
         peers,
+        marginals,
         cure,
         gans,
         numbers,
@@ -34,7 +29,6 @@ SUITES = {
         loops,
         alarms,
     )
->>>>>>> c6ae7ac (List the benchmarks of numbers and codes)
 }
 
 parser = argparse.ArgumentParser(

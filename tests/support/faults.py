@@ -1,16 +1,24 @@
-"""Faults that other implementations have shipped, each planted in Sherwood by a patch."""
+"""Faults that other implementations, or Sherwood, have shipped. Each is planted by a patch."""
 
+import csv
+import io
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow.parquet as pq
+from python_calamine import CalamineWorkbook
 
-from sherwood.checks import game
+from sherwood.checks import neighbours
+from sherwood.checks.recording import Secret
 from sherwood.errors import InputError
+from sherwood.privacy import columns, gradients, votes
+from sherwood.privacy.budget import Budget
 from sherwood.privacy.costs import Pure
 from sherwood.privacy.ledger import Ledger
-from sherwood.privacy.noise import NoiseSource, SeededNoise
+from sherwood.privacy.noise import NoiseSource, SecretNoise, SeededNoise
 from sherwood.privacy.scores import Scorer
-from sherwood.synthesis import release
+from sherwood.schema.columns import Categorical
+from sherwood.synthesis import fit
 
 
 def wrap(patch, owner, name, wrapper):
@@ -18,47 +26,100 @@ def wrap(patch, owner, name, wrapper):
     patch.setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
 
 
+def before_release(patch, change):
+    """`change` is given the file, `schema` and `reading`, and returns any of them that it alters."""
+
+    def release(original, source, *args, **how):
+        how = {"source": source, **how, **(change(source, **how) or {})}
+        return original(how.pop("source"), *args, **how)
+
+    wrap(patch, neighbours, "release", release)
+
+
 def noise_sized_for_probabilities(patch):
     wrap(patch, NoiseSource, "_run", lambda run, self, name, x, b: run(self, name, x, b / 3000))
 
 
-def noise_sized_for_the_wrong_neighbours(patch):
-    wrap(patch, NoiseSource, "_run", lambda run, self, name, x, b: run(self, name, x, b / 2))
+def half_the_noise_asked_for(patch):
+    wrap(patch, SecretNoise, "_run", lambda run, self, name, x, b: run(self, name, x, b / 2))
+
+
+def half_the_noise_drawn(mechanism):
+    def draw(original, self, name, exact, scale):
+        return original(self, name, exact, scale / (1 + (name == mechanism)))
+
+    return lambda patch: wrap(patch, SecretNoise, "_draw", draw)
+
+
+def half_the_training_noise_planned(patch):
+    def plan(original, *args):
+        return replace(planned := original(*args), scale=planned.scale / 2)
+
+    for module in (gradients, votes):
+        wrap(patch, module, "plan_steps", plan)
+
+
+def half_the_training_noise_drawn(patch):
+    for module, name, cache in (
+        (gradients, "gaussian", "_sum_of"),
+        (votes, "laplace", "_votes_of"),
+    ):
+        wrap(patch, module, name, lambda draw, *args: draw(*args) / 2)
+        patch.setattr(module, cache, getattr(module, cache).__wrapped__)
+
+
+def threshold_of_one_deviation(patch):
+    patch.setattr(columns.NormalDist, "inv_cdf", lambda self, delta: -1.0)
+
+
+def threshold_not_applied_as_asked(patch):
+    def threshold(original, self, counts, scale, needed):
+        return original(self, counts, scale, needed // 2)
+
+    wrap(patch, NoiseSource, "threshold", threshold)
 
 
 def categories_from_the_rows(patch):
-    def load(original, source, *, schema, **settings):
-        towns = tuple(sorted(set(pd.read_csv(source)["town"].dropna())))
-        town = replace(schema.fields[0], name="town", categories=towns)
-        return original(source, schema=replace(schema, fields=(*schema.fields, town)), **settings)
+    def change(path, schema, reading):
+        town = Categorical(name="town", categories=tuple(pd.read_csv(path).town.dropna().unique()))
+        return {"schema": replace(schema, fields=(*schema.fields, town))}
 
-    wrap(patch, release, "read_private", load)
+    before_release(patch, change)
 
 
 def true_row_count_stored(patch):
-    def fit(original, table, *args, **kwargs):
-        return replace(original(table, *args, **kwargs), rows=len(table))
+    def release(original, path, *args, **how):
+        rows = path if isinstance(path, pd.DataFrame) else path.read_bytes().splitlines()
+        return replace(original(path, *args, **how), rows=len(rows))
 
-    wrap(patch, release, "fit", fit)
+    wrap(patch, neighbours, "release", release)
 
 
 def default_seed(patch):
-    patch.setattr(game, "SecretNoise", lambda: SeededNoise(0))
+    def start(self):
+        self._seeded = SeededNoise(0)
+        self.public = self._seeded.public
+
+    patch.setattr(Secret, "__init__", start)
+    wrap(
+        patch,
+        Secret,
+        "_draw",
+        lambda go, self, *a: getattr(self, "_seeded", SeededNoise(0))._draw(*a),
+    )
 
 
 def score_above_its_sensitivity(patch):
-    wrap(patch, Scorer, "score", lambda score, *args: 20 * score(*args))
+    wrap(patch, Scorer, "scores", lambda scores, *args: 20 * scores(*args))
 
 
 def best_of_many_runs(patch):
-    def fit(original, table, settings, ledger, *args, **kwargs):
-        ledger.charge("Fit", Pure(1e-3), ledger.left)
-        tries = [
-            original(table, settings, Ledger(ledger.budget), *args, **kwargs) for _ in range(3)
-        ]
-        return min(tries, key=lambda fitted: abs(fitted.rows - len(table)))
+    def release(original, path, settings, ledger, noise, **how):
+        ledger.charge("Fit", Pure(1e-3), 1.0)
+        tries = [original(path, settings, Ledger(ledger.budget), noise, **how) for _ in range(3)]
+        return min(tries, key=lambda released: abs(released.rows - 3000))
 
-    wrap(patch, release, "fit", fit)
+    wrap(patch, neighbours, "release", release)
 
 
 def spending_past_the_budget(patch):
@@ -69,10 +130,76 @@ def spending_past_the_budget(patch):
     wrap(patch, Ledger, "charge", charge)
 
 
-def infinity_changes_control_flow(patch):
-    def load(original, source, **settings):
-        if ",inf" in source.read_text():
-            raise InputError("Cannot bin an infinite value.")
-        return original(source, **settings)
+def every_row_of_a_person_kept(patch):
+    patch.setattr(fit, "kept_rows", lambda people, *_: people >= 0)
 
-    wrap(patch, release, "read_private", load)
+
+def a_persons_rows_priced_as_one(patch):
+    patch.setattr(Budget, "per_row", lambda self, rows: self)
+
+
+def infinity_changes_control_flow(patch):
+    def change(path, **_):
+        if ",inf" in path.read_text():
+            raise InputError("Cannot bin an infinite value.")
+
+    before_release(patch, change)
+
+
+def leak_in(suffix):
+    """Plant a reader's leak, as a change made to each file of one kind before it is read."""
+
+    def planting(change):
+        def changed(path, schema, reading):
+            return path.suffix == suffix and change(path, reading)
+
+        return lambda patch: before_release(patch, changed)
+
+    return planting
+
+
+def sheet_of(path):
+    return CalamineWorkbook.from_path(path).get_sheet_by_index(0)
+
+
+@leak_in(".csv")
+def a_lone_quote_swallows_rows(path, reading):
+    if ";" not in (text := path.read_text()):
+        rows = ([cell.replace("\n", " ") for cell in row] for row in csv.reader(io.StringIO(text)))
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+
+
+@leak_in(".csv")
+def line_breaks_start_rows(path, reading):
+    path.write_text(path.read_text().replace('"', ""))
+
+
+@leak_in(".csv")
+def a_row_is_taken_for_the_header(path, reading):
+    if "smoker" in (first := path.read_text().partition("\n")[0]) and "note" not in first:
+        return {"reading": replace(reading, header=True)}
+
+
+@leak_in(".csv")
+def a_cell_picks_the_separator(path, reading):
+    if ", " in path.read_text():
+        return {"reading": replace(reading, separator=",")}
+
+
+@leak_in(".xlsx")
+def a_sheet_is_as_wide_as_its_widest_row(path, reading):
+    if reading.header is False:
+        names = ["smoker", "diabetic", "column 3"][: sheet_of(path).width]
+        frame = pd.DataFrame(sheet_of(path).to_python(), columns=names)
+        return {"source": frame, "reading": type(reading)()}
+
+
+@leak_in(".xlsx")
+def an_excel_date_stops_the_release(path, reading):
+    sheet_of(path).to_python()
+
+
+@leak_in(".parquet")
+def a_parquet_date_stops_the_release(path, reading):
+    pq.read_table(path).to_pylist()

@@ -1,28 +1,24 @@
 """The worst case: a dull table, and the same table with one person unlike anyone in it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from sherwood.checks.recording import Release
+from sherwood.generators.registry import make_generator
+from sherwood.intake import Source
 from sherwood.privacy.budget import Budget
-from sherwood.privacy.ledger import Ledger
-from sherwood.privacy.noise import NoiseSource
-from sherwood.schema.columns import Categorical
+from sherwood.schema.columns import Categorical, Numeric
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.model_file import Released
 from sherwood.synthesis.release import release
 from sherwood.synthesis.settings import FitSettings
 from sherwood.tables.options import ReadOptions
 
 OUTSIDER = {"ward": "burns", "outcome": "died", "town": "Nowhere", "weight": "987.65"}
 """The first two columns are declared. The other two must be discovered, and could give her away."""
-
-EXTRA_ROWS = {
-    "the outsider": ",".join(OUTSIDER.values()),
-    "an ordinary row": "heart,home,Ayr,70",
-    "a row of infinite and blank cells": "burns,home,,inf",
-    "a row that breaks the schema": "roof,home,12,heavy",
-}
 
 _SCHEMA = Schema(
     (
@@ -32,6 +28,76 @@ _SCHEMA = Schema(
 )
 _ROWS_AT_EPSILON_1 = 3000
 _FEWEST_ROWS = 300
+_STAYS_OF_A_REGULAR = 40
+
+
+@dataclass(frozen=True)
+class Use:
+    """A way to use a release, with a table of its own and the people to add to it."""
+
+    name: str
+    header: str
+    dull: Sequence[str]
+    """Rows that take turns. {0} runs from 64 to 94, and {1} is the same for three rows on end."""
+    added: dict[str, Sequence[str]]
+    settings: dict[str, Any] = field(default_factory=dict)
+    schema: Schema = _SCHEMA
+
+
+PLAIN = Use(
+    "",
+    ",".join(OUTSIDER),
+    # Blanks make discovery allow gaps. Otherwise the outsider's row would be left out.
+    ("heart,home,Ayr,{0}", "lung,care,Bath,{0}", "heart,home,,{0}", "lung,home,Ayr,"),
+    {
+        "the outsider": [",".join(OUTSIDER.values())],
+        "an ordinary row": ["heart,home,Ayr,70"],
+        "a row of infinite and blank cells": ["burns,home,,inf"],
+        "a row that breaks the schema": ["roof,home,12,heavy"],
+    },
+)
+_PEOPLE = Use(
+    " under --person",
+    "patient,ward,outcome,town",
+    ("p{1},heart,home,Ayr", "p{1},lung,care,Bath", "p{1},heart,home,", "p{1},lung,home,Ayr"),
+    {"a person of many rows": ["a regular,burns,died,Nowhere"] * _STAYS_OF_A_REGULAR},
+    {"person": "patient", "rows_per_person": 2},
+)
+_DECLARED = Use(
+    " under a full schema",
+    "ward,outcome,age,cost",
+    ("heart,home,{0},0", "lung,care,{0},{0}0.5", "heart,home,,{1}", "lung,home,30,{0}"),
+    {"a row of extremes": ["burns,died,120,1000000"], "a row past them": ["burns,,-1,inf"]},
+    schema=Schema(
+        (
+            *_SCHEMA.fields,
+            Numeric(name="age", type="integer", minimum=0, maximum=120, missing=("",)),
+            Numeric(name="cost", type="number", minimum=0, maximum=1e6),
+        )
+    ),
+)
+USES = (
+    PLAIN,
+    _PEOPLE,
+    _DECLARED,
+    replace(
+        _PEOPLE,
+        name=" under --rows-per-person auto",
+        settings={"person": "patient", "rows_per_person": "auto", "pick": "random"},
+    ),
+    replace(_DECLARED, name=" under --weight", settings={"weight": "cost"}),
+    replace(PLAIN, name=" under an undeclared --weight", settings={"weight": "weight"}),
+    replace(
+        _DECLARED,
+        name=" under --keep",
+        settings={"keep": ("mean(cost) by ward", "median(age)", "cost ~ age + outcome")},
+    ),
+)
+
+
+def releasing(source: Source, schema: Schema, header: bool | None = True, **asked: Any) -> Release:
+    reading = ReadOptions(header=header)
+    return partial(release, source, FitSettings(**asked), schema=schema, reading=reading)
 
 
 @dataclass(frozen=True)
@@ -42,23 +108,25 @@ class Subject:
     protected: bool
     budget: Budget
 
-    def release(self, table: Path, ledger: Ledger, noise: NoiseSource) -> Released:
-        settings = FitSettings(
+    @property
+    def is_network(self) -> bool:
+        return hasattr(make_generator(self.generator), "steps")
+
+    def release(self, path: Path, use: Use = PLAIN, added: Sequence[str] = ()) -> Release:
+        """Write enough rows for discovery to succeed at this budget, and return their release."""
+        count = max(_FEWEST_ROWS, math.ceil(_ROWS_AT_EPSILON_1 / self.budget.epsilon))
+        rows = (use.dull[at % len(use.dull)].format(64 + at % 31, at // 3) for at in range(count))
+        path.write_text("\n".join([use.header, *rows, *added, ""]), encoding="utf-8")
+        return releasing(
+            path,
             budget=self.budget,
             generator=self.generator,
+            schema=use.schema,
             target="outcome" if self.protected else None,
             protect=(("ward",),) if self.protected else (),
-        )
-        return release(
-            table, settings, ledger, noise, schema=_SCHEMA, reading=ReadOptions(header=True)
+            **use.settings,
         )
 
-    def write_table(self, path: Path, extra_row: str | None = None) -> Path:
-        """Write enough rows for discovery to succeed at this budget."""
-        count = max(_FEWEST_ROWS, math.ceil(_ROWS_AT_EPSILON_1 / self.budget.epsilon))
-        # Blanks make discovery allow gaps. Otherwise the outsider's row would be left out.
-        dull = ("heart,home,Ayr,{}", "lung,care,Bath,{}", "heart,home,,{}", "lung,home,Ayr,")
-        rows = [",".join(OUTSIDER)]
-        rows += [dull[index % len(dull)].format(64 + index % 31) for index in range(count)]
-        path.write_text("\n".join([*rows, *filter(None, [extra_row]), ""]), encoding="utf-8")
-        return path
+    def neighbours(self, path: Path, use: Use) -> Iterator[tuple[str, Release]]:
+        for name, rows in use.added.items():
+            yield name + use.name, self.release(path, use, rows)

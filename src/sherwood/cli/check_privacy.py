@@ -23,7 +23,7 @@ def check_privacy(
     jobs: options.Jobs = None,
 ) -> None:
     """Attack Sherwood's own releases of a made-up table, and compare the leak with the claim."""
-    from sherwood.checks.game import CONFIDENCE
+    from sherwood.checks.files import reading_faults
     from sherwood.checks.run import check, subjects
     from sherwood.generators.registry import DEFAULT_GENERATOR
     from sherwood.privacy.budget import checked_budget
@@ -33,23 +33,36 @@ def check_privacy(
         raise SettingsError(
             f"The game's table grows as epsilon falls. Use {_SMALLEST_EPSILON} or more."
         )
+    under_test = subjects(generator or [DEFAULT_GENERATOR], budget)
     checks = []
-    for subject in subjects(generator or [DEFAULT_GENERATOR], budget):
-        checks.append(result := check(subject, trials, jobs, progress=True))
-        typer.echo(
-            f"{'PASS' if result.passed else 'FAIL'}  {subject.generator}"
-            f"{' with --protect' if subject.protected else ''}: claimed epsilon {epsilon:g}, "
-            f"measured lower bound {result.lower_bound:.2f}; "
-            f"replay {'failed' if result.faults else 'passed'}"
+    for subject in under_test:
+        checks.append(result := check(subject, trials, jobs, games=len(under_test), progress=True))
+        canaries = "" if result.canaries is None else f"canaries {result.canaries:.2f}, "
+        _say(
+            result.passed,
+            f"{subject.generator}{' with --protect' if subject.protected else ''}: claimed epsilon "
+            f"{epsilon:g}, measured lower bound {result.lower_bound:.2f}; "
+            f"replay {'failed' if result.faults else 'passed'}",
+            f"Lower bounds: {canaries}game {result.game:.2f}. {result.residuals.draws:,} draws of "
+            f"the secret noise {'do not ' * bool(result.residuals.faults)}fit their scales.",
+            *result.residuals.faults,
+            *result.faults,
         )
-        for fault in result.faults:
-            typer.echo(f"      {fault}")
+    faults = reading_faults()
+    _say(not faults, "reading CSV, Excel and Parquet files that differ by one row", *faults)
     ceiling = checks[0].ceiling
     typer.echo(
-        f"\nEach bound holds with {CONFIDENCE:.1%} confidence. With {trials} trials a side,\n"
-        f"a total leak would show as {ceiling:.2f}. A bound under the claim does not prove it."
+        "\nA sound release fails these checks in under 1 run in 1,000. A bound under the claim does"
+        f"\nnot prove it. With {trials} trials a side, the game would show a total leak as "
+        f"{ceiling:.2f}."
     )
     if ceiling <= epsilon:
         warn("With so few trials the game cannot exceed this claim. Raise --trials.")
-    if not all(result.passed for result in checks):
+    if faults or not all(result.passed for result in checks):
         raise typer.Exit(1)
+
+
+def _say(passed: bool, heading: str, *details: str) -> None:
+    typer.echo(f"{'PASS' if passed else 'FAIL'}  {heading}")
+    for line in details:
+        typer.echo(f"      {line}")
