@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from support.gans import DOMAIN
 
-from sherwood.generators.gan.forger import Forger
+from sherwood.generators.gan.generator import GeneratorState
 from sherwood.generators.gan.model import GanModel
 from sherwood.generators.registry import make_generator
 
@@ -37,12 +37,12 @@ def test_a_stored_model_samples_its_shares_over_several_chunks():
 
 def test_training_draws_from_the_same_distribution_as_the_model():
     rng = np.random.default_rng(0)
-    forger = Forger.start(DOMAIN, make_generator("dp-wgan:inputs=2,width=4"), 1, rng)
-    forger = forger._replace(network=forger.network._replace(outer=5 * forger.network.outer))
+    state = GeneratorState.start(DOMAIN, make_generator("dp-wgan:inputs=2,width=4"), 1, rng)
+    state = state._replace(network=state.network._replace(outer=5 * state.network.outer))
     with jax.enable_x64(False):
-        one_hot = np.array(jax.jit(lambda forger: forger.draw(50_000, 4)[1].rows)(forger))
+        one_hot = np.array(jax.jit(lambda state: state.draw(50_000, 4)[1].rows)(state))
     trained = np.column_stack([part.argmax(0) for part in np.split(one_hot, [2, 5, 7])])
-    sampled = GanModel(DOMAIN, forger.network, {}).sample(50_000, rng)
+    sampled = GanModel(DOMAIN, state.network, {}).sample(50_000, rng)
     tables = [
         DOMAIN.count(rows.astype(np.uint16), (0, 1, 2)).ravel() for rows in (trained, sampled)
     ]
