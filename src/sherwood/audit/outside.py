@@ -8,7 +8,7 @@ from typing import Protocol, runtime_checkable
 import pandas as pd
 
 from sherwood.arrays import Values
-from sherwood.audit.evidence import DP_CLASSIFIER, PROTECTED_SUFFIX, REAL
+from sherwood.audit.sources import DP_CLASSIFIER, REAL
 from sherwood.classifiers.estimator import parse_options
 from sherwood.errors import SettingsError, unknown, warn
 from sherwood.generators.base import Generator
@@ -65,7 +65,7 @@ def resolve_generators(
         if not isinstance(choice, OutsideGenerator):
             raise SettingsError(f"{choice!r} is not a generator's name, and has no fit method.")
         name = str(getattr(choice, "name", type(choice).__name__))
-        if name in {*resolved, *GENERATORS, REAL, DP_CLASSIFIER} or name.endswith(PROTECTED_SUFFIX):
+        if name in {*resolved, *GENERATORS, REAL, DP_CLASSIFIER}:
             raise SettingsError(f"The name {name!r} is taken. Give the generator another `name`.")
         resolved[name] = Outside(choice)
     return resolved

@@ -1,17 +1,17 @@
 """What an audit is asked to do."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
+from sherwood import analyses
 from sherwood.audit.outside import Outside
-from sherwood.classifiers.estimator import describe
+from sherwood.audit.sources import Source
 from sherwood.errors import SettingsError, require_whole_number
 from sherwood.generators.base import Generator
-from sherwood.privacy.budget import DEFAULT_DELTA, checked_budget
-from sherwood.synthesis.recipe import Columns, check_delta
+from sherwood.privacy.budget import DEFAULT_DELTA, Budget, checked_budget
+from sherwood.synthesis.groupings import Columns
+from sherwood.synthesis.settings import FitSettings, RowsPerPerson, check_delta, check_person
 
 DEFAULT_GENERATORS = ("privbayes",)
 STUDY_EPSILONS = (0.01, 0.1, 1.0, 10.0, 100.0, math.inf)
@@ -20,10 +20,12 @@ _MOST_REPEATS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class AuditSettings:
-    target: str
+    target: str | None = None
     groups: tuple[Columns, ...] = ()
     generators: dict[str, Generator | Outside] = field(default_factory=dict)
-    """By the name that each has in the results."""
+    """By the name that each has in the results, which for a built-in one holds its options."""
+    searched: tuple[str, ...] = ()
+    """Those of `generators` that are fitted only where the recommendation is open."""
     epsilons: tuple[float, ...] = ()
     imbalances: tuple[float, ...] = ()
     minority: str | None = None
@@ -31,15 +33,22 @@ class AuditSettings:
     minority_class: str | None = None
     """The class that `imbalances` resize, in place of a group."""
     protect: tuple[Columns, ...] = ()
+    try_target: bool = False
+    keep: tuple[str, ...] = ()
+    weight: str | None = None
     models: int = 10
     samples: int = 10
     seed: int = 0
     delta: float = DEFAULT_DELTA
-    rows_per_person: int = 1
+    person: str | None = None
+    rows_per_person: RowsPerPerson = 1
+    pick: str | None = None
     discover: tuple[str, ...] = ()
     """Columns whose domain each fit must find under DP, as a release with no schema would."""
     classifier: Any = None
     dp_classifier: bool = True
+    yardsticks: bool = True
+    """Whether to measure more than the study did, which is sizes and predictions."""
 
     def __post_init__(self) -> None:
         for epsilon in self.epsilons:
@@ -47,9 +56,11 @@ class AuditSettings:
         for name in ("models", "samples"):
             require_whole_number(name, getattr(self, name), 1, _MOST_REPEATS)
         require_whole_number("seed", self.seed, 0, 2**63 - 1)
+        check_person(self.person, self.rows_per_person, self.pick)
         for name, generator in self.generators.items():
             if not isinstance(generator, Outside):
                 check_delta(name, generator, self.delta)
+        self._check_columns()
         self._check_imbalance()
 
     @property
@@ -59,20 +70,65 @@ class AuditSettings:
         return self.groups + tuple(each for each in self.protect if frozenset(each) not in asked)
 
     @property
-    def named_columns(self) -> Columns:
-        return tuple(dict.fromkeys([self.target, *(n for each in self.groupings for n in each)]))
+    def grouped_columns(self) -> Columns:
+        """The target, and the columns of every grouping."""
+        names = [self.target, *(name for columns in self.groupings for name in columns)]
+        return tuple(dict.fromkeys(name for name in names if name is not None))
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            **{name: int(v) if isinstance(v, np.integer) else v for name, v in vars(self).items()},
-            "groups": [",".join(columns) for columns in self.groupings],
-            "protect": [",".join(columns) for columns in self.protect],
-            "generators": list(self.generators),
-            "epsilons": list(map(json_epsilon, self.epsilons)),
-            "imbalances": list(self.imbalances),
-            "discover": list(self.discover),
-            "classifier": None if self.classifier is None else describe(self.classifier),
+    @property
+    def figured_columns(self) -> Columns:
+        """The weight, and the columns of every kept analysis."""
+        names = [self.weight, *(n for text in self.keep for n in analyses.columns_named(text))]
+        return tuple(dict.fromkeys(name for name in names if name is not None))
+
+    @property
+    def picks_at_random(self) -> bool:
+        return self.pick == "random" or (self.pick is None and self.rows_per_person == "auto")
+
+    def sources(self, name: str) -> list[Source]:
+        """List the ways in which one generator is tried."""
+        generator = self.generators[name]
+        if isinstance(generator, Outside):
+            return [Source("outside-generator", name)]
+        plain = Source("generator", name, audit_only=getattr(generator, "audit_only", False))
+        return [
+            plain,
+            *[replace(plain, targeted=True)] * self.try_target,
+            *[replace(plain, protected=True)] * bool(self.protect),
+        ]
+
+    def of_fit(self, source: Source, epsilon: float) -> FitSettings:
+        """Return what a fit is given. The recommended command is written from the same."""
+        return FitSettings(
+            budget=Budget(epsilon, self.delta),
+            generator=source.generator,
+            target=self.target if source.protected or source.targeted else None,
+            protect=self.protect if source.protected else (),
+            keep=self.keep,
+            weight=self.weight,
+            person=self.person,
+            rows_per_person=self.rows_per_person,
+            pick=self.pick,
+        )
+
+    def _check_columns(self) -> None:
+        if self.person in (*self.grouped_columns, *self.figured_columns):
+            raise SettingsError(
+                f"Column {self.person!r} identifies people, so it is no target or group, "
+                "no weight and no part of an analysis."
+            )
+        if self.weight in self.grouped_columns:
+            raise SettingsError(
+                f"Column {self.weight!r} is the weight, so it is no target or group."
+            )
+        asked = {
+            "--classifier": self.classifier is not None,
+            "--minority-class": self.minority_class is not None,
+            "--try-target": self.try_target,
         }
+        for flag, given in asked.items():
+            if given and self.target is None:
+                raise SettingsError(f"{flag} needs --target, the column to predict.")
 
     def _check_imbalance(self) -> None:
         for share in self.imbalances:
@@ -90,8 +146,3 @@ class AuditSettings:
             raise SettingsError(
                 "--imbalance needs someone to resize. Give --group, or --minority-class."
             )
-
-
-def json_epsilon(epsilon: float | None) -> float | str | None:
-    """JSON has no infinity."""
-    return "inf" if epsilon == math.inf else epsilon

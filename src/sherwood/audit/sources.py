@@ -20,10 +20,26 @@ class Source:
     """Fitted with `--protect`, and with `--target` if there is one."""
     targeted: bool = False
     """Fitted with `--target` alone."""
+    audit_only: bool = False
+    """Its epsilon depends on the rows, so no release may use it."""
 
     @property
     def name(self) -> str:
         return self.generator + "+protect" * self.protected + "+target" * self.targeted
+
+
+@dataclass(frozen=True)
+class Run:
+    """One fit, one file or the real rows: a piece of evidence independent of the others."""
+
+    source: Source
+    epsilon: float | None = None
+    imbalance: float | None = None
+    model: int | None = None
+
+    @property
+    def setting(self) -> "Setting":
+        return Setting(self.source.name, self.epsilon, self.imbalance)
 
 
 @dataclass(frozen=True)

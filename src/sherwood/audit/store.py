@@ -8,31 +8,42 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from sherwood.audit.summary import FORMAT_VERSION
 from sherwood.errors import InputError
 from sherwood.files import PathLike, atomic, write_text
 
-FORMAT_VERSION = 1
 SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS = "summary.json", "results.parquet", "results.csv"
-REPORT, SCHEMA = "report.html", "audit-schema.json"
-OUTPUTS = (SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS, REPORT, SCHEMA)
+REPORT, CONCLUSIONS = "report.html", "conclusions.csv"
+OUTPUTS = (SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS, CONCLUSIONS, REPORT)
+SCHEMA, SPARE_SCHEMA = "audit-schema.json", "audit-schema.draft-{}.json"
 
-_TEXT_COLUMNS = ("source", "grouping", "group", "class")
 _FORMULA_START = r"^([=+\-@\t\r])"
 
 
-def write_folder(folder: Path, results: pd.DataFrame, summary: dict[str, Any]) -> None:
+def write_folder(
+    folder: Path,
+    results: pd.DataFrame,
+    summary: dict[str, Any],
+    conclusions: pd.DataFrame | None = None,
+) -> None:
     """Write the summary last, so that a folder that has one is whole."""
     text = json.dumps(summary, indent=1, allow_nan=False, ensure_ascii=False)
     with atomic(folder / EXACT_RESULTS) as scratch:
         results.to_parquet(scratch, index=False, compression="zstd")
-    defused = {
-        name: results[name].str.replace(_FORMULA_START, r"'\1", regex=True)
-        for name in _TEXT_COLUMNS
-    }
-    with atomic(folder / SPREADSHEET_RESULTS) as scratch:
-        table = pa.Table.from_pandas(results.assign(**defused), preserve_index=False)
-        pyarrow.csv.write_csv(table, scratch, pyarrow.csv.WriteOptions(quoting_header="none"))
+    _write_spreadsheet(folder / SPREADSHEET_RESULTS, results)
+    if conclusions is not None:
+        _write_spreadsheet(folder / CONCLUSIONS, conclusions)
     write_text(folder / SUMMARY, text + "\n")
+
+
+def _write_spreadsheet(path: Path, frame: pd.DataFrame) -> None:
+    defused = {
+        name: frame[name].str.replace(_FORMULA_START, r"'\1", regex=True)
+        for name in frame.select_dtypes("str")
+    }
+    with atomic(path) as scratch:
+        table = pa.Table.from_pandas(frame.assign(**defused), preserve_index=False)
+        pyarrow.csv.write_csv(table, scratch, pyarrow.csv.WriteOptions(quoting_header="none"))
 
 
 def read_folder(folder: PathLike) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 A record's `setting` and `figure` are written among its own keys, and an optional field is left out
 while it is None. JSON has no infinity, so that is the text "inf", which `float` reads back.
+An array passes through, for the caller to store.
 """
 
 import dataclasses
@@ -37,6 +38,8 @@ def to_plain(value: Any) -> Any:
 
 def from_plain(kind: Any, value: Any) -> Any:
     """Raise KeyError, TypeError or ValueError where the value is not of that kind."""
+    if isinstance(value, np.ndarray):
+        return value
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         (kind,) = (part for part in parts if part is not NoneType)

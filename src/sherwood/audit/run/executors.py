@@ -8,13 +8,14 @@ from typing import Any
 
 import joblib
 
-from sherwood.audit.evidence import Outcome, Run
-from sherwood.audit.worker import Job, forget, make_run
+from sherwood.audit.prepare import Audit
+from sherwood.audit.run.worker import forget, make_run
+from sherwood.audit.sources import Run
+from sherwood.audit.tasks import Outcome
 from sherwood.errors import FitError, SettingsError, require_whole_number
 from sherwood.version import __version__
 
 _MOST_JOBS = 1024
-_LEAST_RUNS_WORTH_WORKERS = 3
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _GOES_ON = "Finished runs are kept: run the same audit again, and it will go on."
@@ -29,22 +30,21 @@ class Executor:
         if self.jobs is not None:
             require_whole_number("jobs", self.jobs, 1, _MOST_JOBS)
 
-    def outcomes(self, job: Job, runs: Sequence[Run]) -> Generator[Outcome, None, None]:
+    def outcomes(self, audit: Audit, runs: Sequence[Run]) -> Generator[Outcome, None, None]:
         """Yield each run's outcome as it finishes."""
         if self.scheduler is not None:
-            return _on_cluster(job, runs, self.scheduler)
-        jobs = min(self.jobs or joblib.cpu_count(), len(runs))
-        return _on_cores(job, runs, jobs if len(runs) >= _LEAST_RUNS_WORTH_WORKERS else 1)
+            return _on_cluster(audit, runs, self.scheduler)
+        return _on_cores(audit, runs, min(self.jobs or joblib.cpu_count(), len(runs)))
 
 
-def _on_cores(job: Job, runs: Sequence[Run], jobs: int) -> Generator[Outcome, None, None]:
+def _on_cores(audit: Audit, runs: Sequence[Run], jobs: int) -> Generator[Outcome, None, None]:
     # joblib starts workers afresh, which JAX needs, and maps each large array into them once.
     with joblib.parallel_config(
         "loky", inner_max_num_threads=1, max_nbytes="100K", initializer=_use_one_xla_thread
     ):
         parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
         try:
-            yield from parallel(joblib.delayed(make_run)(job, run) for run in runs)
+            yield from parallel(joblib.delayed(make_run)(audit, run) for run in runs)
         except BrokenExecutor as error:
             raise FitError(
                 f"A worker was killed, perhaps for want of memory. Try fewer --jobs. {_GOES_ON}"
@@ -57,7 +57,7 @@ def _use_one_xla_thread() -> None:
     os.environ["PJRT_NPROC"] = "1"
 
 
-def _on_cluster(job: Job, runs: Sequence[Run], address: str) -> Generator[Outcome, None, None]:
+def _on_cluster(audit: Audit, runs: Sequence[Run], address: str) -> Generator[Outcome, None, None]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
@@ -72,7 +72,7 @@ def _on_cluster(job: Job, runs: Sequence[Run], address: str) -> Generator[Outcom
         ) from None
     with client:
         _check_workers(client, address)
-        shared = client.scatter(job, broadcast=True, hash=False)
+        shared = client.scatter(audit, broadcast=True, hash=False)
         pending = {
             client.submit(make_run, shared, run, pure=False, priority=-order): run
             for order, run in enumerate(runs)

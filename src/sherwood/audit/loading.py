@@ -1,0 +1,85 @@
+"""From a user's files or frames to an audit that is ready to run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sherwood.audit.prepare import Audit, ComparedFile, RealRows
+from sherwood.audit.settings import AuditSettings
+from sherwood.errors import SettingsError, warn
+from sherwood.intake import Loaded, LoadedTable, Source, load_tables
+from sherwood.schema.schema import Schema
+from sherwood.synthesis.fitness import swamping_warning
+from sherwood.tables.options import ReadOptions
+
+
+def load_audit(
+    data: Source,
+    test: Source | None,
+    files: Mapping[str, Source],
+    *,
+    schema: Schema | None,
+    reading: ReadOptions,
+    settings: AuditSettings,
+    discover: bool = False,
+) -> Audit:
+    """Every row of each person is kept: a fit makes its own cut, and answers for the bias."""
+    reals = [data] if test is None else [data, test]
+    loaded = load_tables(
+        [*reals, *files.values()],
+        schema=schema,
+        options=reading,
+        person=settings.person,
+        rows_per_person=None,
+        keep=settings.grouped_columns,
+        real=len(reals),
+    )
+    if discover:
+        settings = replace(settings, discover=_to_discover(loaded, settings))
+    audit = Audit(
+        # Values that discovery misses come back as gaps.
+        loaded.schema.allowing_gaps(settings.discover),
+        settings,
+        _real_rows(loaded.tables[: len(reals)]),
+        {
+            name: ComparedFile(table.values, table.notes)
+            for name, table in zip(files, loaded.tables[len(reals) :], strict=True)
+        },
+        release_schema=None if files else _as_declared(loaded.schema, schema),
+    )
+    rows = min(len(split.train) for split in audit.splits.values())
+    for epsilon in sorted(settings.epsilons, reverse=True):
+        if warning := swamping_warning(rows, len(audit.schema.columns), epsilon):
+            warn(warning)
+            break
+    return audit
+
+
+def _real_rows(tables: Sequence[LoadedTable]) -> RealRows:
+    for table in tables:
+        for note in table.notes:
+            warn(f"{table.name}: {note}" if len(tables) > 1 else note)
+    train, test = tables[0], tables[1] if len(tables) > 1 else None
+    return RealRows(
+        train=train.values,
+        train_people=train.people,
+        test=None if test is None else test.values,
+        test_people=None if test is None else test.people,
+    )
+
+
+def _as_declared(loaded: Schema, given: Schema | None) -> Schema:
+    """Put back the unused gaps that loading takes from groups, since a release would keep them."""
+    declared = {c.name: c for c in (given.columns if given else ()) if c.name in loaded.names}
+    return replace(loaded, fields=tuple(declared.get(f.name, f) for f in loaded.fields))
+
+
+def _to_discover(loaded: Loaded, settings: AuditSettings) -> tuple[str, ...]:
+    protected = (name for columns in settings.protect for name in columns)
+    declared = {settings.target, *protected, *settings.figured_columns}
+    names = tuple(name for name in loaded.inferred if name not in declared)
+    if not names:
+        raise SettingsError(
+            "--discover has nothing to find, since the schema declares every column. Drop "
+            "--discover, or take those columns' bounds and categories out of the schema."
+        )
+    return names

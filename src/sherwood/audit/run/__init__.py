@@ -1,0 +1,139 @@
+"""Take an audit through its runs, its judgement and its folder."""
+
+import platform
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from importlib import metadata
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from sherwood.audit.judge import Criteria, Origin, judge
+from sherwood.audit.prepare import Audit
+from sherwood.audit.results import results_table
+from sherwood.audit.run.executors import Executor
+from sherwood.audit.run.folder import Folder, asked_of
+from sherwood.audit.run.journal import Journal
+from sherwood.audit.run.plan import first_runs, in_order, next_runs
+from sherwood.audit.store import SCHEMA, write_folder
+from sherwood.audit.summary import FailedFit, Summary
+from sherwood.audit.tasks import Outcome
+from sherwood.errors import FitError, warn
+from sherwood.version import __version__
+
+__all__ = ["Executor", "Finished", "Folder", "OnProgress", "complete", "gather", "sum_up"]
+
+OnProgress: TypeAlias = Callable[[int, int], None]
+"""Told how many runs are done, and how many are known to be needed."""
+
+_PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "jax", "dp-accounting")
+
+
+@dataclass(frozen=True)
+class Finished:
+    results: pd.DataFrame
+    summary: Summary
+    conclusions: pd.DataFrame
+
+
+def complete(
+    audit: Audit,
+    origin: Origin,
+    criteria: Criteria,
+    executor: Executor,
+    folder: Folder | None,
+    on_progress: OnProgress,
+) -> Finished:
+    def finished(journal: Journal | None) -> Finished:
+        outcomes = gather(audit, criteria, executor, journal, on_progress)
+        _report_failures(outcomes)
+        return sum_up(audit, outcomes, criteria, origin)
+
+    if folder is None:
+        return finished(None)
+    with folder.held_for(audit) as journal:
+        done = finished(journal)
+        fingerprint, spare = folder.save_draft(audit)
+        summary = replace(done.summary, draft_fingerprint=fingerprint)
+        if spare is not None and not origin.is_schema(folder.path / SCHEMA):
+            summary = _noting_edit(summary, folder.path / SCHEMA, spare)
+        write_folder(folder.path, done.results, summary.to_dict(), done.conclusions)
+    return replace(done, summary=summary)
+
+
+def gather(
+    audit: Audit,
+    criteria: Criteria,
+    executor: Executor,
+    journal: Journal | None,
+    on_progress: OnProgress,
+) -> list[Outcome]:
+    done: list[Outcome] = []
+    runs = first_runs(audit)
+    while runs:
+        total = len(done) + len(runs)
+        kept = {run: outcome for run in runs if journal and (outcome := journal.load(run))}
+        done += kept.values()
+        on_progress(len(done), total)
+        # Every kind of fit comes early, so that the estimate of the time left is soon a fair one.
+        if waiting := sorted((run for run in runs if run not in kept), key=lambda r: r.model or 0):
+            with closing(executor.outcomes(audit, waiting)) as outcomes:
+                for outcome in outcomes:
+                    if outcome.error is not None and outcome.run.source.kind == "real":
+                        raise FitError(f"The real rows could not be scored: {outcome.error}")
+                    if journal and outcome.error is None:
+                        journal.save(outcome)
+                    done.append(outcome)
+                    on_progress(len(done), total)
+        done = in_order(audit, done)
+        runs = next_runs(audit, done, criteria)
+    return done
+
+
+def sum_up(
+    audit: Audit, outcomes: Sequence[Outcome], criteria: Criteria, origin: Origin
+) -> Finished:
+    judgement, conclusions = judge(audit, outcomes, criteria, origin)
+    summary = Summary(
+        kind="compare" if audit.files else "audit",
+        settings=asked_of(audit, origin.name),
+        versions={
+            "sherwood": __version__,
+            "python": platform.python_version(),
+            **{name: metadata.version(name) for name in _PACKAGES},
+        },
+        fingerprint=audit.fingerprint,
+        sources={source.name: source.kind for source in audit.sources},
+        failed_fits=[
+            FailedFit(setting=each.run.setting, model=each.run.model, error=each.error)
+            for each in outcomes
+            if each.error is not None
+        ],
+        **vars(judgement),
+    )
+    return Finished(results_table(audit, outcomes), summary, conclusions)
+
+
+def _report_failures(outcomes: Sequence[Outcome]) -> None:
+    fits = [each for each in outcomes if each.run.source.kind not in ("real", "dp-classifier")]
+    failed = [each for each in outcomes if each.error is not None]
+    if not failed:
+        return
+    first = f"{failed[0].run.source.name}: {failed[0].error}"
+    if all(fit.error is not None for fit in fits):
+        raise FitError(f"Every fit failed. The first was {first}")
+    warn(f"{len(failed)} of {len(outcomes)} runs failed, as the report shows. {first}")
+
+
+def _noting_edit(summary: Summary, edited: Path, spare: Path) -> Summary:
+    note = (
+        f"{edited} differs from this audit's draft, so it was left alone, and the draft is in "
+        f"{spare.name}. These figures are for the draft: to audit your own, give it as --schema."
+    )
+    warn(note)
+    advice = summary.recommendation
+    if advice.command and str(edited) in advice.command:
+        advice = replace(advice, caveats=[*advice.caveats, note])
+    return replace(summary, notes=[*summary.notes, note], recommendation=advice)

@@ -1,0 +1,170 @@
+"""Hold a folder for one audit, and never lose what someone else put there."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from sherwood.audit.prepare import Audit
+from sherwood.audit.run.journal import Journal
+from sherwood.audit.store import OUTPUTS, SCHEMA, SPARE_SCHEMA, SUMMARY
+from sherwood.audit.summary import FORMAT_VERSION, Asked
+from sherwood.audit.summary.plain import to_plain
+from sherwood.classifiers.estimator import describe
+from sherwood.errors import InputError
+from sherwood.files import PathLike, check_outputs, explaining_failure, write_text
+from sherwood.schema.writing import editable_json
+from sherwood.version import __version__
+
+_RUNS, _LOCK, _IDENTITY = ".runs", ".lock", "identity.json"
+_VERSION = "Sherwood version"
+_DAMAGED = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+def asked_of(audit: Audit, data: str) -> Asked:
+    settings = audit.settings
+    return Asked(
+        data=data,
+        target=settings.target,
+        groups=list(audit.groupings)[1:],
+        generators=list(settings.generators),
+        searched=list(settings.searched),
+        epsilons=list(settings.epsilons),
+        imbalances=list(settings.imbalances),
+        minority=settings.minority,
+        minority_class=settings.minority_class,
+        protect=[",".join(columns) for columns in settings.protect],
+        try_target=settings.try_target,
+        keep=list(settings.keep),
+        weight=settings.weight,
+        models=settings.models,
+        samples=settings.samples,
+        seed=settings.seed,
+        delta=settings.delta,
+        person=settings.person,
+        rows_per_person=settings.rows_per_person,
+        pick="random" if settings.picks_at_random else "first",
+        discover=list(settings.discover),
+        classifier=None if settings.classifier is None else describe(settings.classifier),
+        dp_classifier=settings.dp_classifier,
+        yardsticks=settings.yardsticks,
+        schema_read_from_rows=audit.schema.read_from_rows,
+    )
+
+
+class Folder:
+    def __init__(self, path: PathLike, *, overwrite: bool, inputs: Sequence[object] = ()) -> None:
+        self.path, self._overwrite = Path(path), overwrite
+        self._inputs = [Path(each).resolve() for each in inputs if isinstance(each, str | Path)]
+        if self.path.is_dir():
+            check_outputs([self.path / name for name in OUTPUTS], inputs)
+
+    @contextmanager
+    def held_for(self, audit: Audit) -> Iterator[Journal]:
+        lock = FileLock(self.path / _LOCK, blocking=False)
+        with explaining_failure(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise InputError(
+                    f"Another audit is writing to {self.path}. Wait for it, or choose another "
+                    "--out."
+                ) from None
+        try:
+            asked = to_plain(asked_of(audit, ""))
+            identity = _identity(asked, audit.fingerprint, __version__, FORMAT_VERSION)
+            self._claim(identity)
+            yield Journal(self.path / _RUNS, _digest(json.dumps(identity)))
+        finally:
+            lock.release()
+
+    def save_draft(self, audit: Audit) -> tuple[str, Path | None]:
+        """Write the audit's schema, but never over one that differs, which someone has edited.
+
+        Return the draft's fingerprint and, if it had to stand aside, where it went.
+        """
+        # Someone must read even a declared schema again, since the rest of it came from the rows.
+        text = editable_json(replace(audit.release_schema, read_from_rows=True).to_dict()) + "\n"
+        for path in (self.path / SCHEMA, *map(self._spare, range(1, 100))):
+            if not path.exists():
+                write_text(path, text)
+            if _digest_of(path) == _digest(text):
+                break
+        return _digest(text), None if path.name == SCHEMA else path
+
+    def _spare(self, number: int) -> Path:
+        return self.path / SPARE_SCHEMA.format(number)
+
+    def _claim(self, identity: dict[str, Any]) -> None:
+        runs = self.path / _RUNS
+        with explaining_failure(self.path):
+            if self._overwrite:
+                self._clear()
+            elif conflict := self._conflict(identity):
+                raise InputError(
+                    f"{self.path} holds {conflict}. Choose another --out, or replace it with "
+                    "--overwrite."
+                )
+            runs.mkdir(exist_ok=True)
+        write_text(runs / _IDENTITY, json.dumps(identity))
+
+    def _clear(self) -> None:
+        with suppress(*_DAMAGED):
+            drafted = self._read(SUMMARY)["draft_fingerprint"]
+            for path in (self.path / SCHEMA, *self.path.glob(SPARE_SCHEMA.format("*"))):
+                if _digest_of(path) == drafted and path.resolve() not in self._inputs:
+                    path.unlink()
+        for name in OUTPUTS:
+            (self.path / name).unlink(missing_ok=True)
+        if (self.path / _RUNS).exists():
+            shutil.rmtree(self.path / _RUNS)
+
+    def _conflict(self, identity: dict[str, Any]) -> str | None:
+        stored = self._stored_identity()
+        if stored is None:
+            found = [name for name in OUTPUTS if (self.path / name).exists()]
+            return f"{found[0]}, and no record of how it was made" if found else None
+        if stored.get(_VERSION) != identity[_VERSION]:
+            return "an audit made with another version of Sherwood"
+        changed = [key for key in identity | stored if stored.get(key) != identity.get(key)]
+        return f"an audit made with other {', '.join(changed)}" if changed else None
+
+    def _stored_identity(self) -> dict[str, Any] | None:
+        """A finished audit is known by its summary, so that `.runs/` is safe to delete."""
+        with suppress(*_DAMAGED):
+            summary = self._read(SUMMARY)
+            versions = summary["versions"]["sherwood"], summary["format_version"]
+            return _identity(summary["settings"], summary.get("fingerprint"), *versions)
+        with suppress(*_DAMAGED):
+            stored = self._read(f"{_RUNS}/{_IDENTITY}")
+            return dict(stored) if stored[_VERSION] else None
+        return None
+
+    def _read(self, name: str) -> Any:
+        return json.loads((self.path / name).read_bytes())
+
+
+def _identity(
+    asked: dict[str, Any], fingerprint: str | None, version: str, folder_format: int
+) -> dict[str, Any]:
+    """Return all that the figures depend on, under the names that a refusal will use."""
+    kept = {k: v for k, v in asked.items() if k not in ("data", "schema_read_from_rows")}
+    return kept | {"data or schema": fingerprint, _VERSION: [version, folder_format]}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _digest_of(path: Path) -> str | None:
+    try:
+        return _digest(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,85 @@
+"""Which runs an audit makes, and each one's seed."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sherwood.audit.judge import Criteria, prospects
+from sherwood.audit.judge.recommendation import WEAK_EPSILON
+from sherwood.audit.prepare import Audit
+from sherwood.audit.sources import Run, Source
+from sherwood.audit.tasks import Outcome
+
+_FITS_TO_DECIDE = 5
+_FITS_AT_A_TIME = 2
+"""Fixed, so that the results do not depend on the number of workers."""
+
+
+def first_runs(audit: Audit) -> list[Run]:
+    """List the runs that are made whatever they show: of a searched generator, a first fit."""
+    return [
+        Run(source, epsilon, imbalance, model)
+        for imbalance in audit.splits
+        for source in audit.sources
+        for epsilon, model in _fits(audit, source)
+    ]
+
+
+def _fits(audit: Audit, source: Source) -> Iterator[tuple[float | None, int | None]]:
+    epsilons, models = audit.settings.epsilons, audit.settings.models
+    if source.kind in ("real", "file"):
+        yield None, None
+    elif _is_searched(audit, source):
+        yield from ((each, 0) for each in epsilons if each <= max(WEAK_EPSILON, min(epsilons)))
+    else:
+        for epsilon in epsilons:
+            if source.kind != "dp-classifier" or math.isfinite(epsilon):
+                yield from ((epsilon, model) for model in range(models))
+
+
+def next_runs(audit: Audit, outcomes: Sequence[Outcome], criteria: Criteria) -> list[Run]:
+    """Fit more of the most private setting that might yet be recommended, until it is decided."""
+    if not audit.settings.searched:
+        return []
+    wanted = min(audit.settings.models, _FITS_TO_DECIDE)
+    settled = math.inf
+    for each in prospects(audit, outcomes, criteria):
+        if each.epsilon > settled:
+            break
+        if _is_searched(audit, each.source) and each.fits < wanted:
+            models = range(each.fits, min(each.fits + _FITS_AT_A_TIME, wanted))
+            return [Run(each.source, each.epsilon, at, m) for at in audit.splits for m in models]
+        if each.meets_tolerances:
+            settled = each.epsilon
+    return []
+
+
+def in_order(audit: Audit, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Sort outcomes as the results list them."""
+    imbalances, epsilons = list(audit.splits), [None, *audit.settings.epsilons]
+    return sorted(
+        outcomes,
+        key=lambda each: (
+            imbalances.index(each.run.imbalance),
+            audit.sources.index(each.run.source),
+            epsilons.index(each.run.epsilon),
+            each.run.model,
+        ),
+    )
+
+
+def _is_searched(audit: Audit, source: Source) -> bool:
+    return source.kind == "generator" and source.generator in audit.settings.searched
+
+
+def key_of(run: Run) -> str:
+    name = (run.source.kind, run.source.name, run.epsilon, run.imbalance, run.model)
+    return hashlib.sha256(json.dumps(name).encode()).hexdigest()[:24]
+
+
+def seed_of(run: Run, seed: int) -> np.random.SeedSequence:
+    """Depends on the run's name alone, so not on which worker takes it or what else is run."""
+    return np.random.SeedSequence([seed, int(key_of(run), 16)])

@@ -1,0 +1,72 @@
+"""How a table's columns, and pairs of them, are spread."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from sherwood.arrays import Floats, Ints
+from sherwood.audit.prepare import Audit
+from sherwood.audit.tables import Split, Table
+from sherwood.audit.tasks.prediction import scoring_codec
+from sherwood.metrics.distributions import Distributions
+from sherwood.metrics.fidelity import distances, pairs_to_compare
+
+_MOST_GROUPS_DRAWN = 30
+_MOST_COLUMNS_DRAWN = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shapes:
+    columns: Floats | None = None
+    """For each column, the total variation distance from the real rows."""
+    pairs: Floats | None = None
+    """The same for each of `pairs_to_compare`."""
+    bars: dict[str, Floats] = field(default_factory=dict)
+    """By grouping, the `Distributions` of its `largest_groups`."""
+
+
+def largest_groups(real: Table, grouping: str, most: int = _MOST_GROUPS_DRAWN) -> Ints:
+    """Choose the groups that are shown one by one, in the order of their names."""
+    rows = real.rows(grouping).sum(axis=1)
+    return np.sort(np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows))])
+
+
+class ShapesTask:
+    def __init__(self, audit: Audit, split: Split) -> None:
+        self._audit, self._real = audit, split.train
+        self._codec = scoring_codec(audit.release_schema.allowing_gaps(audit.settings.discover))
+        self._real_codes = self._codec.encode(split.train.values)
+
+    def real(self) -> Shapes:
+        return Shapes(bars=self._bars(self._real))
+
+    def measure(self, table: Table, *, thorough: bool) -> Shapes:
+        domain, codes = self._codec.domain, self._codec.encode(table.values)
+        singles = [(column,) for column in range(len(domain))]
+        return Shapes(
+            columns=distances(domain, self._real_codes, codes, singles),
+            pairs=distances(domain, self._real_codes, codes, self._pairs),
+            bars=self._bars(table) if thorough else {},
+        )
+
+    def _bars(self, table: Table) -> dict[str, Floats]:
+        audit, bars = self._audit, {}
+        if not audit.settings.yardsticks or len(audit.schema.columns) > _MOST_COLUMNS_DRAWN:
+            return {}
+        for name, groups in audit.groupings.items():
+            drawn = largest_groups(self._real, name)
+            places = np.full(len(groups) + 1, len(drawn))
+            places[drawn] = np.arange(len(drawn))
+            placed = places[table.groups[name]]
+            counts = self._distributions.count(table.values, placed, len(drawn) + 1, table.worth)
+            bars[name] = counts[:-1]
+        return bars
+
+    @cached_property
+    def _pairs(self) -> tuple[tuple[int, int], ...]:
+        return pairs_to_compare(self._codec.domain)
+
+    @cached_property
+    def _distributions(self) -> Distributions:
+        return Distributions(self._audit.schema, self._real.values)
