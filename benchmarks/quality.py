@@ -3,19 +3,13 @@
 import argparse
 import math
 import sys
-import time
-import warnings
-
-import numpy as np
 
 from benchmarks.cases import Case, adult, published
+from benchmarks.fitting import fitted, rows_of
 from benchmarks.tables import mean_of, print_table
-from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
+from sherwood.generators.registry import DEFAULT_GENERATOR
 from sherwood.intake import load_tables, to_frame
-from sherwood.privacy.budget import DEFAULT_DELTA, Budget
-from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SecretNoise, SeededNoise
-from sherwood.synthesis.recipe import Recipe
 
 
 def cure(options: argparse.Namespace) -> None:
@@ -45,13 +39,9 @@ def _report(case: Case, runs: list[tuple[str, float, bool]], repeats: int) -> No
 
 def _release(case: Case, name: str, epsilon: float, protected: bool, seed: int) -> dict[str, float]:
     """Fit with a release's secret noise. Only an audit's seeded noise can do without DP."""
-    focus = ([tuple(case.protect)], case.target) if protected else ()
-    recipe = Recipe(case.schema, make_generator(name), *focus)
-    codes = recipe.codec.encode(load_tables([case.train], schema=case.schema).tables[0].values)
+    focus = {"protect": (tuple(case.protect),), "target": case.target} if protected else {}
+    values = load_tables([case.train], schema=case.schema).tables[0].values
     noise = SecretNoise() if math.isfinite(epsilon) else SeededNoise(seed)
-    started = time.process_time()
-    with warnings.catch_warnings(action="ignore"):
-        model, _ = recipe.fit(codes, Ledger(Budget(epsilon, DEFAULT_DELTA)), noise, epsilon=epsilon)
-    seconds, rng = time.process_time() - started, np.random.default_rng(seed)
-    synthetic = to_frame(case.schema, recipe.codec.decode(model.sample(len(codes), rng), rng))
+    released, seconds = fitted(case.schema, values, epsilon, noise, generator=name, **focus)
+    synthetic = to_frame(released.schema, rows_of(released, seed, len(values)))
     return {**case.score(synthetic), "fit (CPU s)": seconds}

@@ -12,15 +12,13 @@ import pandas as pd
 import sherwood
 from benchmarks.audits import ON_ADULT, SHERWOOD, row, timed
 from benchmarks.cases import adult, published
+from benchmarks.fitting import fitted
 from benchmarks.process import measure
 from benchmarks.tables import print_table, spread
 from sherwood.api.demo import ADULT
-from sherwood.generators.registry import DEFAULT_GENERATOR, make_generator
+from sherwood.generators.registry import DEFAULT_GENERATOR
 from sherwood.intake import load_tables
-from sherwood.privacy.budget import Budget
-from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource, SecretNoise, SeededNoise
-from sherwood.synthesis.recipe import Recipe
 
 
 def long(options: argparse.Namespace) -> None:
@@ -68,10 +66,10 @@ def noise(options: argparse.Namespace) -> None:
     fit = _fitter(case.train, "privbayes", case.schema)
 
     def whole() -> float:
-        started = time.perf_counter()
+        started = time.process_time()
         schema = ADULT / "schema.json"
         sherwood.fit(case.train, epsilon=1, generator="privbayes", schema=schema, progress=False)
-        return time.perf_counter() - started
+        return time.process_time() - started
 
     whole()
     times = {
@@ -87,14 +85,7 @@ def noise(options: argparse.Namespace) -> None:
 def _fitter(
     table: pd.DataFrame, generator: str, schema: sherwood.Schema | None = None
 ) -> Callable[[NoiseSource], float]:
-    """Return a function that encodes the table, fits it, and gives the seconds taken."""
+    """Return a function that encodes the table, fits it, and gives the CPU seconds taken."""
     loaded = load_tables([table], schema=schema)
-    recipe = Recipe(loaded.schema, make_generator(generator))
-
-    def seconds(source: NoiseSource) -> float:
-        started = time.perf_counter()
-        codes = recipe.codec.encode(loaded.tables[0].values)
-        recipe.fit(codes, Ledger(Budget(1, 1e-5)), source, epsilon=1)
-        return time.perf_counter() - started
-
-    return seconds
+    values = loaded.tables[0].values
+    return lambda source: fitted(loaded.schema, values, 1, source, generator=generator)[1]

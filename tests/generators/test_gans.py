@@ -58,7 +58,7 @@ def test_with_outputs_frozen_an_added_row_changes_only_inputs_within_their_sensi
     assert fingerprint(twin) == fingerprint(model)
     assert [call[::2] for call in replayed] == [call[::2] for call in calls]
     mechanism, order = ("gradient", 2) if "wgan" in name else ("votes", np.inf)
-    assert [call[0] for call in calls] [1:] == [mechanism] * 40
+    assert [call[0] for call in calls][1:] == [mechanism] * 40
     moves = [
         np.linalg.norm(a[1] - b[1], order) for a, b in zip(calls[1:], replayed[1:], strict=True)
     ]
@@ -200,7 +200,10 @@ def test_divergence_is_an_error(name):
 @pytest.mark.parametrize("name", DEFAULTS)
 def test_delta_0_and_too_many_codes_are_refused_before_anything_is_spent(name):
     wide = Domain((10_000,) * 4, (0,) * 4)
-    for delta, domain, message in [(0.0, DOMAIN, "a delta above 0"), (1e-5, wide, "40,000 categories")]:
+    for delta, domain, message in [
+        (0.0, DOMAIN, "a delta above 0"),
+        (1e-5, wide, "40,000 categories"),
+    ]:
         private, ledger = private_table(linked_codes(100), delta=delta, domain=domain)
         with pytest.raises(SettingsError, match=message):
             fit_quietly(name, private)

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sherwood.audit.executors import Executor
+from sherwood.audit.scoring import scoring_codec
 from sklearn.linear_model import LogisticRegression
 
-from sherwood.audit.executors import Executor
 from sherwood.audit.prepare import RealRows, Study
-from sherwood.audit.scoring import scoring_codec
 from sherwood.classifiers.design import Design
 from sherwood.classifiers.estimator import Estimator
 from sherwood.cli.main import run

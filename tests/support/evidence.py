@@ -1,8 +1,8 @@
 """Evidence made from counts, so that the judge is tested with no generator or classifier."""
 
 import numpy as np
-
 from sherwood.audit.evidence import EVERYONE, Evidence, Outcome, Run, Scene, Tally
+
 from sherwood.audit.judge import Criteria, ReleaseHint, judge
 from sherwood.schema.columns import Categorical
 from sherwood.schema.schema import Schema

@@ -17,6 +17,10 @@ def several(choice: object) -> list[Any]:
     return [choice]
 
 
+def texts(choice: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(str, several(choice))))
+
+
 def number(name: str, value: Any) -> float:
     try:
         return float(value)

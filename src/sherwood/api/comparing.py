@@ -5,20 +5,19 @@ from typing import Any
 
 import pandas as pd
 
-from sherwood.api.arguments import as_schema, is_path, name_of, optional_text, several
-from sherwood.api.conduct import Destination, conduct, real_rows
-from sherwood.api.result import AuditResult
-from sherwood.audit.evidence import DP_CLASSIFIER, REAL
-from sherwood.audit.executors import Executor
-from sherwood.audit.judge import Criteria
-from sherwood.audit.prepare import ComparedFile, Study
+from sherwood.api.arguments import as_schema, is_path, name_of, optional_text, several, texts
+from sherwood.api.result import AuditResult, result_of
+from sherwood.audit.judge import Criteria, Origin
+from sherwood.audit.loading import load_audit
+from sherwood.audit.run import Executor, Folder
 from sherwood.audit.settings import AuditSettings
+from sherwood.audit.sources import DP_CLASSIFIER, REAL
 from sherwood.classifiers.estimator import make_estimator
 from sherwood.errors import SettingsError, collected_warnings
 from sherwood.files import PathLike
-from sherwood.intake import Source, load_tables
+from sherwood.intake import Source
 from sherwood.schema.schema import Schema
-from sherwood.synthesis.recipe import ColumnSets, check_person, column_sets
+from sherwood.synthesis.groupings import ColumnSets, column_sets
 from sherwood.tables.options import ReadOptions
 
 
@@ -26,12 +25,15 @@ def compare(
     real: Source,
     synthetic: Source | Iterable[Source] | Mapping[str, Source],
     *,
-    target: str | int,
+    target: str | int | None = None,
     groups: ColumnSets = (),
+    keep: str | Iterable[str] = (),
+    weight: str | int | None = None,
     test: Source | None = None,
     schema: Schema | PathLike | None = None,
     person: str | int | None = None,
     rows_per_person: int = 1,
+    pick: str | None = None,
     seed: int = 0,
     classifier: Any = None,
     fail_on: str | Iterable[str] = (),
@@ -46,44 +48,48 @@ def compare(
     `synthetic` is one table, several, or a mapping from names to tables. The result is computed
     from real rows, so it is not differentially private.
     """
-    target, files = str(target), _named(synthetic)
+    target, files = optional_text(target), _named(synthetic)
     settings = AuditSettings(
         target=target,
         groups=column_sets(groups, target),
         models=1,
         samples=1,
         seed=seed,
+        keep=texts(keep),
+        weight=optional_text(weight),
+        person=optional_text(person),
         rows_per_person=rows_per_person,
+        pick=pick,
         classifier=None if classifier is None else make_estimator(classifier),
     )
-    check_person(optional_text(person), rows_per_person)
+    if rows_per_person == "auto":
+        raise SettingsError("A comparison fits nothing, so --rows-per-person must be a number.")
     criteria = Criteria.parse(several(fail_on), several(tolerate))
-    reals = [real] if test is None else [real, test]
-    destination = Destination(out, overwrite, inputs=(*reals, *files.values(), schema))
+    criteria.check(settings)
+    inputs = (real, test, *files.values(), schema)
+    folder = None if out is None else Folder(out, overwrite=overwrite, inputs=inputs)
     with collected_warnings() as notes:
-        loaded = load_tables(
-            [*reals, *files.values()],
+        loaded = load_audit(
+            real,
+            test,
+            files,
             schema=as_schema(schema),
-            options=reading or ReadOptions(),
-            person=optional_text(person),
-            rows_per_person=rows_per_person,
-            keep=settings.named_columns,
-            real=len(reals),
+            reading=reading or ReadOptions(),
+            settings=settings,
         )
-        compared = {
-            name: ComparedFile(table.values, table.notes)
-            for name, table in zip(files, loaded.tables[len(reals) :], strict=True)
-        }
-        study = Study(loaded.schema, settings, real_rows(loaded.tables[: len(reals)]), compared)
-    name = name_of(real, "DataFrame")
-    return conduct(study, name, notes, criteria, None, Executor(jobs=1), destination, progress)
+    origin = Origin(name=name_of(real, "DataFrame"), notes=tuple(notes))
+    return result_of(loaded, origin, criteria, Executor(jobs=1), folder, progress)
+
+
+def _is_frame(source: object) -> bool:
+    return isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__")
 
 
 def _named(synthetic: Source | Iterable[Source] | Mapping[str, Source]) -> dict[str, Source]:
     if isinstance(synthetic, Mapping):
         names, tables = list(map(str, synthetic)), list(synthetic.values())
     else:
-        tables = [synthetic] if isinstance(synthetic, pd.DataFrame) else several(synthetic)
+        tables = [synthetic] if _is_frame(synthetic) else several(synthetic)
         numbers = [""] if len(tables) == 1 else range(1, len(tables) + 1)
         names = [name_of(each, f"synthetic{n}") for each, n in zip(tables, numbers, strict=True)]
         names = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sherwood.api.arguments import as_schema, is_path, number, optional_text, several
+from sherwood.api.arguments import as_schema, is_path, number, optional_text, texts
 from sherwood.api.model import Model
 from sherwood.errors import SettingsError
 from sherwood.files import PathLike, check_outputs
@@ -54,7 +54,7 @@ def fit(
         generator=generator or DEFAULT_GENERATOR,
         target=optional_text(target),
         protect=column_sets(protect, optional_text(target)),
-        keep=tuple(dict.fromkeys(map(str, several(keep)))),
+        keep=texts(keep),
         weight=optional_text(weight),
         person=optional_text(person),
         rows_per_person=rows_per_person,

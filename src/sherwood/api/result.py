@@ -7,8 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from sherwood.audit.judge import Criteria, Origin
+from sherwood.audit.prepare import Audit
+from sherwood.audit.run import Executor, Folder, complete
+from sherwood.audit.store import REPORT
 from sherwood.audit.summary import Summary
 from sherwood.files import PathLike, write_text
+from sherwood.progress import progress_bar
 from sherwood.report import export, figures, page
 
 
@@ -52,3 +57,19 @@ class AuditResult:
         fired = "; a rule fired" if self.failed else ""
         headline = self.summary["recommendation"]["headline"]
         return f"<AuditResult of {self.summary['settings']['data']}: {headline}{fired}>"
+
+
+def result_of(
+    audit: Audit,
+    origin: Origin,
+    criteria: Criteria,
+    executor: Executor,
+    folder: Folder | None,
+    progress: bool,
+) -> AuditResult:
+    with progress_bar("Fitting and scoring", show=progress) as on_progress:
+        done = complete(audit, origin, criteria, executor, folder, on_progress)
+    result = AuditResult(done.results, done.summary.to_dict(), folder.path if folder else None)
+    if folder:
+        result.save_report(folder.path / REPORT)
+    return result

@@ -45,6 +45,7 @@ def load_audit(
             for name, table in zip(files, loaded.tables[len(reals) :], strict=True)
         },
         release_schema=None if files else _as_declared(loaded.schema, schema),
+        drafted=bool(loaded.inferred),
     )
     rows = min(len(split.train) for split in audit.splits.values())
     for epsilon in sorted(settings.epsilons, reverse=True):

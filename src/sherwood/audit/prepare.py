@@ -49,10 +49,13 @@ class Audit:
         files: dict[str, ComparedFile] | None = None,
         *,
         release_schema: Schema | None = None,
+        drafted: bool = False,
     ) -> None:
         self.schema, self.settings, self.files = schema, settings, files or {}
         self.release_schema = release_schema or schema
         """What a fit is given. It may allow gaps that would make an empty group in `schema`."""
+        self.drafted = drafted
+        """Whether some column was guessed from the rows, and not declared."""
         self.token = secrets.token_hex()
         """Tells a worker that this copy is of the audit that it has already prepared."""
         target = settings.target

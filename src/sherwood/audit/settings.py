@@ -13,7 +13,7 @@ from sherwood.privacy.budget import DEFAULT_DELTA, Budget, checked_budget
 from sherwood.synthesis.groupings import Columns
 from sherwood.synthesis.settings import FitSettings, RowsPerPerson, check_delta, check_person
 
-DEFAULT_GENERATORS = ("privbayes",)
+DEFAULT_GENERATORS, DEFAULT_SEARCHED = ("privbayes",), ("aim",)
 STUDY_EPSILONS = (0.01, 0.1, 1.0, 10.0, 100.0, math.inf)
 _MOST_REPEATS = 1000
 

@@ -28,6 +28,10 @@ class Source:
         return self.generator + "+protect" * self.protected + "+target" * self.targeted
 
 
+def protected_name(generator: str) -> str:
+    return Source("generator", generator, protected=True).name
+
+
 @dataclass(frozen=True)
 class Run:
     """One fit, one file or the real rows: a piece of evidence independent of the others."""

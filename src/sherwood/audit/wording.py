@@ -135,7 +135,7 @@ def _statement(figure: "Figure", who: str, target: str | None) -> str:
 def _size_statement(figure: "Figure", who: str) -> str:
     real, synthetic = figure.real, figure.synthetic
     if real == 0:
-        return f"{who} is invented: it has no real rows but {percent(synthetic)} of synthetic ones"
+        return f"{who} is invented: {percent(synthetic)} of synthetic rows, and no training row"
     if synthetic == 0:
         return (
             f"{who} is lost: it has {counted(figure.rows, 'real row')} ({percent(real)}) "

@@ -20,16 +20,19 @@ _IMBALANCE = "Imbalance"
 def audit(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="The real table.")],
     *,
-    target: options.Target,
     out: options.Out,
     group: options.Groups = None,
+    keep: options.Keep = None,
+    target: options.Target = None,
+    weight: options.Weight = None,
     test: options.Test = None,
     schema: options.SchemaFile = None,
     generator: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="privbayes (the default), mst, aim, dp-wgan, pate-gan, or a -paper preset. "
+            help="aim, privbayes, mst, dp-wgan, pate-gan, or one of the study's presets. "
+            "By default privbayes, and aim where the choice is open. "
             "Options follow a colon: privbayes:degree=2. Repeatable.",
         ),
     ] = None,
@@ -41,10 +44,15 @@ def audit(
     ] = None,
     delta: options.Delta = options.DELTA,
     protect: options.Protect = None,
+    try_target: Annotated[
+        bool,
+        typer.Option("--try-target", help="Also try each generator with --target alone."),
+    ] = False,
     models: Annotated[int, typer.Option(metavar="L", help="Fits for each setting.")] = 10,
     samples: Annotated[int, typer.Option(metavar="K", help="Tables drawn from each fit.")] = 10,
     person: options.Person = None,
     rows_per_person: options.RowsPerPerson = 1,
+    pick: options.Pick = None,
     discover: Annotated[
         bool,
         typer.Option(
@@ -85,26 +93,30 @@ def audit(
     reading: ReadOptions,
 ) -> None:
     """Find out whom each generator would misrepresent. The result is not itself private."""
-    from sherwood.audit.settings import DEFAULT_GENERATORS, STUDY_EPSILONS
+    from sherwood.audit.settings import STUDY_EPSILONS
 
     result = sherwood.audit(
         data,
         target=target,
         groups=group or (),
+        keep=keep or (),
+        weight=weight,
         test=test,
         schema=schema,
-        generators=generator or DEFAULT_GENERATORS,
+        generators=generator or None,
         epsilons=epsilon or STUDY_EPSILONS,
         delta=delta,
         imbalances=imbalance or (),
         minority=minority,
         minority_class=minority_class,
         protect=protect or (),
+        try_target=try_target,
         models=models,
         samples=samples,
         seed=seed,
         person=person,
         rows_per_person=rows_per_person,
+        pick=pick,
         discover=discover,
         classifier=classifier,
         fail_on=fail_on or (),
@@ -125,13 +137,16 @@ def compare(
         list[Path], typer.Argument(metavar="SYNTH...", help="Synthetic tables, from any tool.")
     ],
     *,
-    target: options.Target,
     out: options.Out,
     group: options.Groups = None,
+    keep: options.Keep = None,
+    target: options.Target = None,
+    weight: options.Weight = None,
     test: options.Test = None,
     schema: options.SchemaFile = None,
     person: options.Person = None,
     rows_per_person: options.RowsPerPerson = 1,
+    pick: options.Pick = None,
     classifier: options.Classifier = None,
     fail_on: options.FailOn = None,
     tolerate: options.Tolerate = None,
@@ -145,10 +160,13 @@ def compare(
         synthetic,
         target=target,
         groups=group or (),
+        keep=keep or (),
+        weight=weight,
         test=test,
         schema=schema,
         person=person,
         rows_per_person=rows_per_person,
+        pick=pick,
         seed=seed,
         classifier=classifier,
         fail_on=fail_on or (),

@@ -13,7 +13,7 @@ def _number_or_auto(text: object) -> int | str:
 
 
 Target = Annotated[
-    str, typer.Option(metavar="COL", help="The column that people will predict from the data.")
+    str | None, typer.Option(metavar="COL", help="A column that people will predict, if any.")
 ]
 Groups = Annotated[
     list[str] | None,
@@ -119,7 +119,9 @@ Scheduler = Annotated[
 ]
 Output = Annotated[
     Path,
-    typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file."),
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet, .xlsx, .dta or .sav file."
+    ),
 ]
 Rows = Annotated[
     int | None,

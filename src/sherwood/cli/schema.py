@@ -1,5 +1,6 @@
 """`sherwood schema`: draft a schema from a table."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,13 +13,13 @@ if TYPE_CHECKING:
     from sherwood.schema.columns import Field
     from sherwood.schema.schema import Schema
 
-_MOST_CATEGORIES_SHOWN = 4
+_MOST_CATEGORIES_SHOWN, _MOST_RULES_SHOWN = 4, 20
 
 
 @with_read_options
 def schema(
     data: Annotated[
-        Path, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or Excel file.")
+        Path, typer.Argument(metavar="DATA", help="A CSV, Excel, Parquet, Stata, SPSS or SAS file.")
     ],
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="Where to write the draft.")
@@ -37,6 +38,7 @@ def schema(
     from sherwood.errors import warn
     from sherwood.files import check_outputs
     from sherwood.intake import load_tables
+    from sherwood.rules import suggest
 
     check_outputs([out] if out else [], [data])
     loaded = load_tables([data], options=reading, person=person, rows_per_person=None)
@@ -51,13 +53,21 @@ def schema(
         guesses.add_row(*(Text(_printable(cell)) for cell in cells))
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(guesses)
+    if suggested := suggest(loaded.schema, table.values)[:_MOST_RULES_SHOWN]:
+        console.print(
+            "\nEvery row obeys these rules. If the codebook agrees with one, put it in the "
+            'schema\'s "sherwood": {"rules": [...]}, and every released row will obey it too.',
+            soft_wrap=True,
+        )
+        for rule in suggested:
+            console.print(_printable(f"  {json.dumps(rule, ensure_ascii=False)}"), soft_wrap=True)
     if out and (copy := _save(loaded.schema, out)):
         console.print(
             _printable(f"Replaced {out}, and kept what it held as {copy}."), soft_wrap=True
         )
     console.print(
         f"\nThis draft was read from the rows ({len(table.values):,} of them), so it holds real "
-        "extremes and rare values and is not public. "
+        "extremes and rare values. Neither it nor any rule above is public. "
         + (f"Review {_printable(str(out))}." if out else "Save it with -o schema.json."),
         soft_wrap=True,
     )

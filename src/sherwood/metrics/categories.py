@@ -32,7 +32,10 @@ class CategoryScore:
 
 
 class Categories:
-    def __init__(self, schema: Schema, real: Values, weights: Floats | None = None) -> None:
+    def __init__(
+        self, schema: Schema, real: Values, weights: Floats | None = None, unit: float = 0
+    ) -> None:
+        """`unit` is the rows in one independent piece of evidence, if not as the weights imply."""
         labels = [
             (*(column.categories if isinstance(column, Categorical) else ()), GAP_LABEL)
             for column in schema.columns
@@ -43,7 +46,10 @@ class Categories:
         ]
         """The column and category of each of `shares`."""
         self.real = self.shares(real, weights)
-        self._rows, self._evidence = len(real), effective_rows(len(real), weights)
+        self._rows, self._evidence = (
+            len(real),
+            len(real) / unit if unit else effective_rows(len(real), weights),
+        )
 
     def shares(self, values: Values, weights: Floats | None = None) -> Floats:
         counts = []

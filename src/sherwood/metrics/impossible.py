@@ -1,10 +1,12 @@
 """Rows that break a declared rule, or hold a pair of values that real rows clearly avoid."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from sherwood import rules
 from sherwood.arrays import Ints, Mask, Values
 from sherwood.metrics.cells import cells_of, column_pairs
 from sherwood.schema.schema import Schema
@@ -38,6 +40,7 @@ class ImpossiblePair:
 @dataclass(frozen=True, kw_only=True)
 class BrokenRule:
     rule: str
+    columns: tuple[str, ...]
     share: float
 
 
@@ -75,7 +78,7 @@ class ImpossibleRows:
                 self._forbidden[first, second] = forbidden
 
     def mask(self, values: Values) -> Mask:
-        impossible = np.zeros(len(values), dtype=bool)
+        impossible = ~rules.of(self._schema).obeyed(values)
         for pair, cells in self._pair_cells(values):
             impossible |= self._forbidden[pair].take(cells)
         return impossible
@@ -85,22 +88,34 @@ class ImpossibleRows:
 
     def causes(self, values: Values) -> Causes:
         """Slower than `score`, so meant for one table of each setting."""
-        pairs = []
+        pairs, unmet = [], _broken(self._suggested, values)
         for (first, second), cells in self._pair_cells(values):
             forbidden = self._forbidden[first, second]
             hit = forbidden.take(cells)
             if hit.any():
                 row, column = divmod(np.bincount(cells[hit]).argmax(), forbidden.shape[1])
+                names = (self._schema.names[first], self._schema.names[second])
+                own = (each.rule for each in unmet if each.columns == names)
                 pairs.append(
                     ImpossiblePair(
-                        columns=(self._schema.names[first], self._schema.names[second]),
+                        columns=names,
                         share=float(hit.mean()),
                         example=(self._label(first, row), self._label(second, column)),
-                        rule=None,
+                        rule=next(own, None),
                     )
                 )
         pairs.sort(key=lambda pair: -pair.share)
-        return Causes(pairs=tuple(pairs[:_MOST_CAUSES]), declared=(), to_declare=())
+        paired = {frozenset(pair.columns) for pair in pairs}
+        others = [each for each in unmet if frozenset(each.columns) not in paired]
+        return Causes(
+            pairs=tuple(pairs[:_MOST_CAUSES]),
+            declared=tuple(_broken(rules.of(self._schema), values)[:_MOST_CAUSES]),
+            to_declare=tuple(others[:_MOST_CAUSES]),
+        )
+
+    @cached_property
+    def _suggested(self) -> rules.Rules:
+        return rules.Rules(replace(self._schema, rules=rules.suggest(self._schema, self._real)))
 
     def _pair_cells(self, values: Values) -> Iterator[tuple[tuple[int, int], Ints]]:
         placed = {
@@ -112,3 +127,12 @@ class ImpossibleRows:
 
     def _label(self, position: int, place: int) -> str:
         return self._cells[position].label(self._common[position][place])
+
+
+def _broken(given: rules.Rules, values: Values) -> list[BrokenRule]:
+    shares = given.broken(values).mean(axis=0) if len(values) else np.zeros(len(given.texts))
+    return [
+        BrokenRule(rule=given.texts[at], columns=given.columns_of(at), share=float(shares[at]))
+        for at in np.argsort(-shares, kind="stable")
+        if shares[at]
+    ]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sherwood.arrays import Floats, Ints
-from sherwood.audit.evidence import EVERYONE, REAL
+from sherwood.audit.sources import EVERYONE, REAL
 from sherwood.replication.grid import CLASS_SETTINGS, DATA_SETS
 
 SCENE = ["dataset", "setting", "imbalance"]

@@ -1,43 +1,35 @@
 """One generated image of each digit, for each epsilon."""
 
 import base64
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from sherwood.arrays import Mask
-from sherwood.audit.prepare import Study
-from sherwood.audit.settings import json_epsilon
+from sherwood.audit.prepare import Audit
+from sherwood.audit.run.worker import fitted
+from sherwood.audit.sources import Run
+from sherwood.audit.summary.plain import to_plain
 from sherwood.errors import SherwoodError, collected_warnings
-from sherwood.generators.base import Generator
-from sherwood.privacy.budget import Budget
-from sherwood.privacy.ledger import Ledger
-from sherwood.privacy.noise import SeededNoise
 from sherwood.replication.loaders.mnist import DIGITS, SIDE
-from sherwood.synthesis.recipe import Recipe
 
 _ROWS = 10_000
 
 
-def draw_digits(study: Study) -> list[dict[str, Any]]:
-    """An audit keeps no models, so fit one more. A digit that is never generated has no image."""
-    settings = study.settings
-    (generator,), (scene,) = settings.generators.values(), study.scenes.values()
-    recipe = Recipe(study.schema, cast(Generator, generator))
-    codes, records = recipe.codec.encode(scene.train), []
-    for number, epsilon in enumerate(settings.epsilons):
-        noise = SeededNoise(np.random.SeedSequence([settings.seed, number]))
+def draw_digits(audit: Audit) -> list[dict[str, Any]]:
+    """An audit keeps no models, so fit its first again. A digit never generated has no image."""
+    (imbalance,), records = audit.splits, []
+    for epsilon in audit.settings.epsilons:
         try:
             with collected_warnings(quiet=True):
-                ledger = Ledger(Budget(epsilon, settings.delta))
-                model, _ = recipe.fit(codes, ledger, noise, epsilon=epsilon)
+                released = fitted(audit, Run(audit.sources[-1], epsilon, imbalance, 0))
         except SherwoodError:
             # The audit's own fits fail in the same way, and are reported.
             continue
-        rows = model.sample(_ROWS, noise.public)
+        rows = released.model.sample(_ROWS, np.random.default_rng(audit.settings.seed))
         firsts = {digit: rows[rows[:, -1] == digit][:1, :-1] for digit in range(DIGITS)}
         images = {str(digit): _packed(row > 0) for digit, row in firsts.items() if len(row)}
-        records.append({"epsilon": json_epsilon(epsilon), "images": images})
+        records.append({"epsilon": to_plain(epsilon), "images": images})
     return records
 
 

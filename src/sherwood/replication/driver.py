@@ -7,7 +7,7 @@ from pathlib import Path
 
 import joblib
 
-from sherwood.audit.executors import Executor
+from sherwood.audit.run import Executor
 from sherwood.errors import InputError, unknown, warn
 from sherwood.files import explaining_failure
 from sherwood.progress import duration, progress_bar

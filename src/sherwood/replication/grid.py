@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from sherwood.audit.evidence import DP_CLASSIFIER
 from sherwood.audit.settings import STUDY_EPSILONS
-from sherwood.synthesis.recipe import Columns
+from sherwood.audit.sources import DP_CLASSIFIER
+from sherwood.synthesis.groupings import Columns
 
 PRIVBAYES, DP_WGAN, PATE_GAN = "privbayes-paper", "dp-wgan-paper", "pate-gan-original"
 OUR_PATE_GAN = "pate-gan-paper"

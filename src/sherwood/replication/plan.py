@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sherwood.audit.evidence import DP_CLASSIFIER
 from sherwood.audit.settings import AuditSettings
+from sherwood.audit.sources import DP_CLASSIFIER
 from sherwood.errors import SettingsError, unknown
 from sherwood.generators.registry import make_generator
 from sherwood.replication import grid
@@ -150,6 +150,7 @@ def _scenes(
         models=grid.REPEATS if choices.models is None else choices.models,
         samples=grid.REPEATS if choices.samples is None else choices.samples,
         seed=choices.seed,
+        yardsticks=False,
     )
     if dataset.class_setting in wanted and dataset.role == "mnist":
         for fraction in choices.kept or grid.KEPT_FRACTIONS:

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from sherwood.audit.executors import Executor
-from sherwood.audit.journal import open_journal
-from sherwood.audit.judge import Criteria, judge
-from sherwood.audit.prepare import Study
-from sherwood.audit.results import results_table
-from sherwood.audit.run import OnProgress, describe, gather_evidence, identity
+from sherwood.audit.judge import Criteria, Origin
+from sherwood.audit.prepare import Audit
+from sherwood.audit.run import Executor, Folder, OnProgress, gather, sum_up
 from sherwood.audit.store import SUMMARY, read_folder, write_folder
 from sherwood.errors import collected_warnings, warn
 from sherwood.replication.digits import draw_digits
@@ -24,18 +21,19 @@ def run_task(
     """Leave the page to `sherwood report`: few of the study's many audits are ever opened."""
     folder = out / AUDITS / task.folder
     with collected_warnings() as notes:
-        study = Study(data.schema, task.settings_for(data), data.rows)
-    with open_journal(folder, identity(study), overwrite=overwrite) as journal:
+        audit = Audit(data.schema, task.settings_for(data), data.rows)
+    with Folder(folder, overwrite=overwrite).held_for(audit) as journal:
         if (folder / SUMMARY).is_file() and not read_folder(folder)[1]["failed_fits"]:
             return
-        evidence = gather_evidence(study, executor, journal, on_progress)
-        summary = describe(study, evidence.outcomes, DATA_SETS[task.dataset].title, notes)
-        summary |= judge(evidence, Criteria())
+        outcomes = gather(audit, Criteria(), executor, journal, on_progress)
+        origin = Origin(name=DATA_SETS[task.dataset].title, notes=tuple(notes))
+        done = sum_up(audit, outcomes, Criteria(), origin)
+        summary = done.summary.to_dict()
         summary["study"] = {"dataset": task.dataset, "level": task.level, "source": task.source}
         if task.scene == CURE:
             summary["study"]["setting"] = CURE
         if task.shows_digits:
-            summary["study"]["digits"] = draw_digits(study)
-        write_folder(folder, results_table(evidence), summary)
+            summary["study"]["digits"] = draw_digits(audit)
+        write_folder(folder, done.results, summary)
     if failed := summary["failed_fits"]:
         warn(f"{len(failed)} of {task.fits} fits failed in {folder}: {failed[0]['error']}")

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sherwood.audit.evidence import EVERYONE, REAL
 from sherwood.audit.judge.intervals import FALSE_ALARM_RATE, student_margin
+from sherwood.audit.sources import EVERYONE, REAL
 from sherwood.audit.store import SUMMARY, read_folder
 from sherwood.errors import InputError
 from sherwood.files import atomic, write_text
@@ -22,7 +22,6 @@ from sherwood.replication.run import AUDITS
 FORMAT_VERSION = 2
 INDEX, FIGURES = "study.json", "figures.parquet"
 
-_REACHED = "epsilon_reached"
 _FIGURE = ["source", "epsilon", "unit", "metric"]
 _STATISTICS = ["mean", "sd", "margin"]
 _BY_EPSILON: dict[str, Callable[[Any], Any]] = {
@@ -100,7 +99,12 @@ class Summary:
 
 def _record(summary: dict[str, Any]) -> dict[str, Any]:
     settings = summary["settings"]
-    reached = [[fit["epsilon"], round(fit["reached"], 3)] for fit in summary.get(_REACHED, ())]
+    reached = [
+        [card["epsilon"], round(float(epsilon), 3)]
+        for card in summary["scorecards"]
+        for epsilon in card.get("epsilons_reached", ())
+        if card["epsilon"] != "inf"
+    ]
     return {
         **summary["study"],
         **({"reached": reached} if reached else {}),

@@ -51,7 +51,7 @@ WORDS = (
     Word(
         "DP classifier",
         "dp.classifier",
-        "one that learns privately from the real rows, with no synthetic table. A point of comparison.",
+        "for comparison, one that learns privately from the real rows themselves.",
     ),
     Word(
         "Test rows", "test row", "real rows set aside to check predictions. No generator saw them."

@@ -52,6 +52,9 @@ class Rules:
         """The columns that some rule reads."""
         return frozenset(self._schema.names[at] for node in self._nodes for at in node.columns)
 
+    def columns_of(self, rule: int) -> tuple[str, ...]:
+        return tuple(self._schema.names[at] for at in sorted(self._nodes[rule].columns))
+
     def broken(self, values: Values) -> Mask:
         """Return, for each row and each rule, whether the row breaks it."""
         broken = np.empty((len(values), len(self._nodes)), dtype=bool, order="F")

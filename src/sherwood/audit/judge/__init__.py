@@ -1,7 +1,8 @@
-"""From an audit's evidence to verdicts, findings, fired rules and a recommendation."""
+"""From what an audit's runs showed to verdicts, findings, fired rules and a recommendation."""
 
+from sherwood.audit.judge.command import Origin
 from sherwood.audit.judge.criteria import Criteria
-from sherwood.audit.judge.judgement import judge
-from sherwood.audit.judge.recommendation import ReleaseHint
+from sherwood.audit.judge.judgement import judge, prospects
+from sherwood.audit.judge.recommendation import WEAK_EPSILON
 
-__all__ = ["Criteria", "ReleaseHint", "judge"]
+__all__ = ["WEAK_EPSILON", "Criteria", "Origin", "judge", "prospects"]

@@ -1,19 +1,17 @@
-"""How far a trial's figures lie from the real ones. Findings, rules and advice all read these."""
+"""How far a setting's figures lie from the real ones. Findings, rules and advice all read these."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from sherwood.arrays import Floats, Mask
+from sherwood.audit import measures
+from sherwood.audit.summary.judgements import Figure
 
-SIZE_ERROR = "size-error"
-ACCURACY_DROP = "accuracy-drop"
-RECALL_DROP = "recall-drop"
-DEPENDENCE_CHANGE = "dependence-change"
-MEASURES = (SIZE_ERROR, ACCURACY_DROP, RECALL_DROP, DEPENDENCE_CHANGE)
-DROPS = (ACCURACY_DROP, RECALL_DROP)
+ROWS_OF_A_SOLID_GROUP = 200
 
 
 class Estimate(NamedTuple):
@@ -22,30 +20,42 @@ class Estimate(NamedTuple):
     high: Floats
 
 
+class Cell(NamedTuple):
+    """Whom a figure is about. None spans every group, or every class."""
+
+    grouping: str
+    group: str | None = None
+    label: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Changes:
-    """One measure over the cells of one grouping."""
+    """One measure over some cells."""
 
     measure: str
     grouping: str
-    cells: Sequence[tuple[str | None, str | None]]
-    """Each cell's group and class, or None where it spans them all."""
+    cells: Sequence[Cell]
     rows: Floats
-    """The real rows behind each cell: training rows for sizes, test rows for scores."""
+    """The real rows behind each cell: test rows for scores, and otherwise training rows."""
     real: Floats
     synthetic: Floats
     overall: Estimate
     """The change over all fits, one entry for each cell."""
     by_fit: Estimate
     """Fits by cells, with intervals from each fit's rows alone."""
+    servable: Mask
+    """The cells of groups that some method could serve. No setting is blamed for the others."""
+    in_words: Callable[[Figure, int], Figure]
+    """Gives a cell's figure its subject and its statement."""
 
     def harm(self, estimate: Estimate) -> Floats:
-        """A gain in a score is no harm, while a size or a dependence can be wrong either way."""
-        return estimate.value if self.measure in DROPS else np.abs(estimate.value)
+        return estimate.value if self.measure in measures.ONE_SIDED else np.abs(estimate.value)
 
     def proven_harm(self, estimate: Estimate) -> Floats:
         """The least harm that the interval allows: above 0 only where chance is ruled out."""
-        return estimate.low if self.measure in DROPS else np.maximum(estimate.low, -estimate.high)
+        if self.measure in measures.ONE_SIDED:
+            return estimate.low
+        return np.maximum(estimate.low, -estimate.high)
 
     def beyond_chance(self, threshold: float | Floats) -> Mask:
         """Cells that are estimated to be over the threshold, and surely not at zero."""
@@ -55,22 +65,51 @@ class Changes:
         """For each cell, the share of fits whose own interval clears the threshold."""
         return (self.proven_harm(self.by_fit) > threshold).mean(axis=0)
 
-    def record(self, cell: int) -> dict[str, Any]:
-        group, label = self.cells[cell]
-        return {
-            "measure": self.measure,
-            "grouping": self.grouping,
-            "group": group,
-            "class": label,
-            "rows": int(self.rows[cell]),
-            "real": self.real[cell],
-            "synthetic": self.synthetic[cell],
-            "effect": self.overall.value[cell],
-            "interval": [self.overall.low[cell], self.overall.high[cell]],
-        }
+    @cached_property
+    def typical_harm(self) -> Floats:
+        """What one fit does on average, so that errors in opposite directions do not cancel.
 
+        In a small group they are let cancel, since drawing the rows would make them even so.
+        """
+        each = self.harm(self.by_fit).mean(axis=0)
+        return np.where(self.rows >= ROWS_OF_A_SOLID_GROUP, each, self.harm(self.overall))
 
-def worst_first(chosen: Mask, harm: Floats, rows: Floats) -> list[int]:
-    """Order the chosen cells by harm, and the equally harmed by size."""
-    cells = np.flatnonzero(chosen)
-    return cells[np.lexsort((-rows[cells], -harm[cells]))].tolist()
+    @cached_property
+    def sure(self) -> Mask:
+        return (self.proven_harm(self.overall) > 0) | (self.fits_over(0) > 0.5)
+
+    @cached_property
+    def severity(self) -> Floats:
+        """Put every measure on one scale, from 0 to 1: about how much of the figure is wrong."""
+        harm = np.maximum(self.typical_harm, 0)
+        if self.measure == measures.SIZE_ERROR:
+            # Losing a group counts as worse than any inflation.
+            return np.where(self.overall.value < 0, np.minimum(harm, 1), 0.9 - 0.9 / (1 + harm))
+        if self.measure == measures.DEPENDENCE_CHANGE:
+            # Without the constant, wholly erasing a faint link would outrank everything else.
+            return np.minimum(harm / (np.maximum(self.real, self.synthetic) + 0.05), 1)
+        if self.measure in measures.DROPS:
+            return harm / np.maximum(self.real, 0.5)
+        if self.measure in (measures.IMPOSSIBLE_ROWS, measures.COPIED_ROWS):
+            return harm
+        return harm / (1 + harm)
+
+    def worst_first(self, chosen: Mask, harm: Floats | None = None) -> list[int]:
+        """Order the chosen cells by severity or by this harm, and the equally harmed by size."""
+        cells, harm = np.flatnonzero(chosen), self.severity if harm is None else harm
+        return cells[np.lexsort((-self.rows[cells], -harm[cells]))].tolist()
+
+    def figure(self, cell: int, *, stops: bool = False) -> Figure:
+        figure = Figure(
+            measure=self.measure,
+            **self.cells[cell]._asdict(),
+            rows=round(self.rows[cell]),
+            real=float(self.real[cell]),
+            synthetic=float(self.synthetic[cell]),
+            effect=float(self.overall.value[cell]),
+            interval=(float(self.overall.low[cell]), float(self.overall.high[cell])),
+            harm=float(self.typical_harm[cell]),
+            sure=bool(self.sure[cell]),
+            stops=stops,
+        )
+        return self.in_words(figure, cell)

@@ -3,11 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
-from sherwood.audit.judge.changes import ACCURACY_DROP, DROPS, MEASURES, RECALL_DROP, SIZE_ERROR
+from sherwood.audit import measures
+from sherwood.audit.measures import MEASURES
+from sherwood.audit.settings import AuditSettings
 from sherwood.errors import SettingsError, unknown
 
+Limits: TypeAlias = dict[str, float]
+
+
+_SHARES = (*measures.DROPS, measures.IMPOSSIBLE_ROWS, measures.COPIED_ROWS)
 _RULE = re.compile(r"(?P<measure>[^<>=]+?)\s*>\s*(?P<number>\d+\.?\d*|\.\d+)\s*(?P<percent>%?)")
 
 
@@ -29,10 +35,10 @@ class Rule:
         if measure not in MEASURES:
             raise unknown("measure", match["measure"], MEASURES)
         threshold = float(match["number"]) / (100 if match["percent"] else 1)
-        if measure in DROPS and threshold > 1:
+        if measure in _SHARES and threshold > 1:
             raise SettingsError(
-                f"The rule {text!r} can never fire, since scores run from 0 to 1. "
-                f"For a drop of ten points, write '{measure}>0.1'."
+                f"The rule {text!r} can never fire, since {measure} runs from 0 to 1. "
+                f"For ten points, write '{measure}>0.1'."
             )
         return cls(measure, threshold)
 
@@ -40,7 +46,16 @@ class Rule:
         return f"{self.measure}>{self.threshold:g}"
 
 
-DEFAULT_TOLERANCES = (Rule(SIZE_ERROR, 0.25), Rule(ACCURACY_DROP, 0.05), Rule(RECALL_DROP, 0.2))
+DEFAULT_TOLERANCES = (
+    Rule(measures.SIZE_ERROR, 0.25),
+    Rule(measures.ACCURACY_DROP, 0.05),
+    Rule(measures.RECALL_DROP, 0.2),
+    Rule(measures.REGRESSION_ERROR, 0.2),
+    Rule(measures.GAP_ERROR, 0.75),
+    Rule(measures.ESTIMATE_ERROR, 0.5),
+    Rule(measures.IMPOSSIBLE_ROWS, 0.1),
+    Rule(measures.COPIED_ROWS, 0.05),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +70,20 @@ class Criteria:
         loosest_first = sorted(failing + tolerated, key=lambda rule: -rule.threshold)
         by_measure = {rule.measure: rule for rule in (*DEFAULT_TOLERANCES, *loosest_first)}
         return cls(fail_on=failing, tolerances=tuple(by_measure.values()))
+
+    def check(self, settings: AuditSettings) -> None:
+        """Refuse a rule that the audit would give nothing to judge, since it would always pass."""
+        for rule in self.fail_on:
+            if settings.target is None and rule.measure in measures.OF_A_TARGET:
+                raise SettingsError(f"The rule '{rule}' needs --target, the column to predict.")
+
+    def limits(self, settings: AuditSettings) -> Limits:
+        return {
+            rule.measure: rule.threshold
+            for rule in self.tolerances
+            if settings.target is not None or rule.measure not in measures.OF_A_TARGET
+            if settings.yardsticks or rule.measure not in measures.YARDSTICKS
+        }
 
 
 def _parse_all(texts: Sequence[str]) -> tuple[Rule, ...]:

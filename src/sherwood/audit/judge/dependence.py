@@ -1,28 +1,33 @@
 """How much more, or less, a row's group says about its target than it does in the real rows."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy import stats
 
 from sherwood.arrays import Floats, Ints
-from sherwood.audit.judge.changes import DEPENDENCE_CHANGE, Changes, Estimate
+from sherwood.audit import wording
+from sherwood.audit.judge.changes import Cell, Changes, Estimate
+from sherwood.audit.judge.fits import Fits
 from sherwood.audit.judge.intervals import margin_over_fits, normal_margin
+from sherwood.audit.measures import DEPENDENCE_CHANGE
+from sherwood.audit.prepare import Audit
 
 _MOST_SHUFFLES = 64
 _SHUFFLED_CELLS = 20_000
 
 
-def dependence_change(grouping: str, real: Ints, fits: Sequence[Ints], risk: float) -> Changes:
-    """Compare mutual information, in nats. Each fit is shaped (samples, groups, classes).
+def dependence_change(audit: Audit, fits: Fits, grouping: str, risk: float) -> Changes:
+    """Compare mutual information, in nats.
 
     Counted information is too high by up to what shuffled rows would show. The estimate takes that
     off both tables. The interval allows for anything from none of it to all of it, because a
     generator may copy the real table's accidents or smooth them away.
     """
-    real_seen, real_bias, real_variance = _measure(real[None])
-    seen, bias, variance = np.array([_measure(fit) for fit in fits]).T[:, :, None]
+    train = fits.split.train
+    real_seen, real_bias, real_variance = _measure(train.sizes(grouping)[None] / train.unit)
+    tables = [fit / train.unit for fit in fits.sizes(grouping)]
+    seen, bias, variance = np.array([_measure(fit) for fit in tables]).T[:, :, None]
     real_value = max(real_seen - real_bias, 0.0)
     values = np.maximum(seen - bias, 0)
 
@@ -31,17 +36,19 @@ def dependence_change(grouping: str, real: Ints, fits: Sequence[Ints], risk: flo
             value - real_value, value - real_seen - margin, counted - real_value + margin
         )
 
-    from_rows = normal_margin(variance.mean(axis=0) / len(fits) + real_variance, risk)
+    from_rows = normal_margin(variance.mean(axis=0) / len(tables) + real_variance, risk)
     margin = np.maximum(from_rows, margin_over_fits(values))
     return Changes(
         measure=DEPENDENCE_CHANGE,
         grouping=grouping,
-        cells=[(None, None)],
-        rows=np.array([real.sum()], dtype=np.float64),
+        cells=[Cell(grouping)],
+        rows=np.array([len(train)], dtype=np.float64),
         real=np.array([real_value]),
         synthetic=values.mean(axis=0),
         overall=estimate(values.mean(axis=0), seen.mean(axis=0), margin),
         by_fit=estimate(values, seen, normal_margin(variance + real_variance, risk)),
+        servable=np.ones(1, dtype=bool),
+        in_words=lambda figure, _: wording.described(figure, audit.settings.target),
     )
 
 
@@ -61,17 +68,17 @@ def _shuffled_information(groups: tuple[int, ...], classes: tuple[int, ...]) -> 
     return float(_information(shuffled)[0].mean())
 
 
-def _measure(tables: Ints) -> tuple[float, float, float]:
+def _measure(tables: Floats) -> tuple[float, float, float]:
     """Return the tables' mean information, its bias, and the variance of one table's."""
     information, variance = _information(tables)
-    bias = chance_information(tables[0])
+    bias = chance_information(np.rint(tables[0]).astype(np.int64))
     # A few rows can line up perfectly and show no variance, so that of shuffled rows is added:
     # twice their information times their number is about chi-squared.
     return float(information.mean()), bias, float(variance.mean() + bias / tables[0].sum())
 
 
-def _information(tables: Ints) -> tuple[Floats, Floats]:
-    rows = tables.sum(axis=(1, 2))
+def _information(tables: Floats) -> tuple[Floats, Floats]:
+    rows = tables.sum(axis=(1, 2)).clip(1e-9)
     joint = tables / rows[:, None, None]
     independent = joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)
     pointwise = np.log(np.divide(joint, independent, out=np.ones_like(joint), where=joint > 0))

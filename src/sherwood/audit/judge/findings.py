@@ -1,27 +1,28 @@
 """What went wrong, for whom, in sentences."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from sherwood.arrays import Floats, Mask
-from sherwood.audit.judge import wording
-from sherwood.audit.judge.assessment import Assessment
-from sherwood.audit.judge.changes import (
-    ACCURACY_DROP,
-    DEPENDENCE_CHANGE,
-    DROPS,
-    RECALL_DROP,
-    SIZE_ERROR,
-    Changes,
-    worst_first,
-)
+from sherwood.arrays import Mask
+from sherwood.audit import measures, wording
+from sherwood.audit.judge.changes import Changes
+from sherwood.audit.judge.fits import Fits
+from sherwood.audit.judge.scorecards import Scoring
 from sherwood.audit.judge.verdicts import NOTABLE_SIZE_ERROR
+from sherwood.audit.sources import Setting
+from sherwood.audit.summary.judgements import Figure, Finding, Scorecard, Subgroup
 
-RETRAINING_NOISE = {ACCURACY_DROP: 0.01, RECALL_DROP: 0.03}
-"""A drop must clear this: a resample has fewer distinct rows, and so scores a little less."""
-
+LEAST_PROVEN = {
+    measures.ACCURACY_DROP: 0.01,
+    measures.RECALL_DROP: 0.03,
+    measures.REGRESSION_ERROR: 0.03,
+    measures.COPIED_ROWS: 0.001,
+}
+"""A harm must clear this: a resample has fewer distinct rows, and so scores a little less."""
+_NOTABLE = {measures.GAP_ERROR: 0.25, measures.ESTIMATE_ERROR: 0.1}
+_FRESH_IMPOSSIBLE = 0.005
 _NOTABLE_NATS = 0.001
 _NOTABLE_SHARE_OF_DEPENDENCE = 0.25
 _ERRATIC_SIZE_ERROR = 0.25
@@ -29,65 +30,91 @@ _MOST_WARNINGS = 3
 _MOST_NAMED = 20
 
 
+def finding(setting: Setting, kind: str, severity: float, detail: str) -> Finding:
+    """`severity` runs from 0 to 1, among findings that do not stop their setting."""
+    text = f"{setting.name}: {detail}"
+    return Finding(setting=setting, kind=kind, severity=severity / 2, detail=detail, text=text)
+
+
 def findings(
-    assessments: Sequence[Assessment], subgroups: Sequence[dict[str, Any]], target: str
-) -> list[dict[str, Any]]:
-    """Report the worst cell of each kind of harm in each grouping, worst first."""
-    baselines = {
-        (each.trial.epsilon, each.trial.scene.imbalance, changes.measure, changes.grouping): changes
-        for each in assessments
-        if not each.trial.synthetic
-        for changes in each.changes
-    }
-    found = []
-    for assessment in assessments:
-        trial = assessment.trial
-        if not trial.synthetic:
-            continue
-        for changes in assessment.changes:
-            key = (trial.epsilon, trial.scene.imbalance, changes.measure, changes.grouping)
-            for kind, chosen in _kinds(changes):
-                if chosen.any():
-                    finding = _finding(kind, changes, chosen, baselines.get(key), target)
-                    found.append(trial.key | finding)
-        found += [trial.key | {"kind": "note"} | note for note in _notes(assessment, target)]
-        unnamed = [record for record in subgroups if trial.key.items() <= record.items()]
-        found += [_subgroup_finding(record, target) for record in unnamed[:1]]
-    for finding in found:
-        finding["text"] = f"{wording.setting_name(finding)}: {finding['detail']}"
-    return sorted(found, key=lambda finding: (-finding["severity"], -finding.get("rows", 0)))
+    fits: Fits,
+    proofs: Sequence[Changes],
+    baselines: Sequence[Changes],
+    scoring: Scoring,
+    card: Scorecard,
+) -> Iterator[Finding]:
+    """Report the worst cell of each kind of harm in each grouping.
+
+    `proofs` allow for every figure in the report. The scorecard's worst figure leads those of its
+    measure, and is a note where it stops the setting without being proven so strictly.
+    """
+    classifiers = {(each.measure, each.grouping): each for each in baselines}
+    for measure in measures.MEASURES:
+        worst, severity = card.worst[measure], scoring.severity(measure)
+        found = [
+            _of_kind(
+                fits, kind, changes, chosen, worst, classifiers.get((measure, changes.grouping))
+            )
+            for changes in proofs
+            if changes.measure == measure
+            for kind, chosen in _kinds(changes)
+            if (chosen & changes.servable).any()
+        ]
+        if worst and (found or worst.stops):
+            same = [each for each in found if each.figure and _is_same(each.figure, worst)]
+            doubt = "" if worst.sure else " That may be chance."
+            first = same[0] if same else finding(fits.setting, "note", 0, worst.statement + doubt)
+            yield replace(first, figure=worst, severity=(worst.stops + severity) / 2)
+            found = [each for each in found if each is not first]
+        for each in found:
+            yield replace(each, severity=min(each.severity, 0.999 * severity / 2))
+    yield from _notes(fits, proofs)
 
 
-def _notes(assessment: Assessment, target: str) -> Iterator[dict[str, Any]]:
-    """Facts that need no interval: a blank column, a new category, a rare class that is missing."""
-    trial = assessment.trial
-    notes = list(dict.fromkeys(note for fit in trial.fits for note in fit.notes))
-    # A generator's warnings come once from each fit, with small differences.
-    for note in notes if trial.kind == "file" else notes[:_MOST_WARNINGS]:
-        yield {"severity": 0.3 if trial.kind == "file" else 0.0, "detail": note}
-    for classes in assessment.of(SIZE_ERROR)[:1]:
-        missing = (classes.synthetic == 0) & ~classes.beyond_chance(NOTABLE_SIZE_ERROR)
-        for cell in np.flatnonzero(missing).tolist():
-            words = wording.statement(classes.record(cell), target)
-            yield {"severity": 0.0, "detail": wording.sentence(f"{words}, as chance could explain")}
-
-
-def _subgroup_finding(record: dict[str, Any], target: str) -> dict[str, Any]:
+def subgroup_finding(subgroup: Subgroup) -> Finding:
     # A search picks out the worst rows of all, so it would otherwise crowd out the named groups.
-    severity = record["interval"][0] / 2
-    detail = wording.sentence(wording.statement(record, target)) + " A search found this subgroup."
-    return record | {"kind": "subgroup", "severity": severity, "detail": detail}
+    figure = subgroup.figure
+    detail = f"{figure.statement} A search found this subgroup."
+    found = finding(subgroup.setting, "subgroup", figure.interval[0] / 2, detail)
+    return replace(found, figure=figure, where=subgroup.where, overall_drop=subgroup.overall_drop)
+
+
+def _is_same(one: Figure, other: Figure) -> bool:
+    names = ("grouping", "group", "label", "analysis", "term")
+    return all(getattr(one, name) == getattr(other, name) for name in names)
+
+
+def _notes(fits: Fits, proofs: Sequence[Changes]) -> Iterator[Finding]:
+    """Facts that need no interval: a blank column, a new category, a rare group that is missing."""
+    notes, is_file = (
+        dict.fromkeys(n for fit in fits.done for n in fit.notes),
+        fits.source.kind == "file",
+    )
+    # A generator's warnings come once from each fit, with small differences.
+    for note in list(notes)[: None if is_file else _MOST_WARNINGS]:
+        yield finding(fits.setting, "note", 0.3 * is_file, note)
+    for sizes in proofs:
+        if sizes.measure == measures.SIZE_ERROR:
+            missing = (sizes.synthetic == 0) & sizes.servable & ~sizes.sure
+            for cell in sizes.worst_first(missing)[:1]:
+                said = f"{sizes.figure(cell).statement} That may be chance."
+                yield finding(fits.setting, "note", 0, said)
 
 
 def _kinds(changes: Changes) -> Iterator[tuple[str, Mask]]:
-    if changes.measure in DROPS:
-        yield changes.measure, changes.overall.low > RETRAINING_NOISE[changes.measure]
-    elif changes.measure == DEPENDENCE_CHANGE:
+    measure, error = changes.measure, changes.overall.value
+    if measure in LEAST_PROVEN:
+        yield measure, changes.overall.low > LEAST_PROVEN[measure]
+    elif measure in _NOTABLE:
+        yield measure, (changes.typical_harm > _NOTABLE[measure]) & changes.sure
+    elif measure == measures.IMPOSSIBLE_ROWS:
+        yield measure, changes.overall.low > 2 * changes.real + _FRESH_IMPOSSIBLE
+    elif measure == measures.DEPENDENCE_CHANGE:
         word = wording.dependence_word(changes.real[0], changes.synthetic[0])
         least = np.maximum(_NOTABLE_NATS, _NOTABLE_SHARE_OF_DEPENDENCE * changes.real)
         yield f"dependence-{word}", changes.beyond_chance(least)
     else:
-        shifted, error = changes.beyond_chance(NOTABLE_SIZE_ERROR), changes.overall.value
+        shifted = changes.beyond_chance(NOTABLE_SIZE_ERROR)
         yield "lost", shifted & (error == -1)
         yield "invented", shifted & np.isinf(error)
         yield "shrunk", shifted & (error > -1) & (error < 0)
@@ -95,58 +122,48 @@ def _kinds(changes: Changes) -> Iterator[tuple[str, Mask]]:
         yield "erratic", ~shifted & (changes.fits_over(_ERRATIC_SIZE_ERROR) >= 0.5)
 
 
-def _finding(
-    kind: str, changes: Changes, chosen: Mask, baseline: Changes | None, target: str
-) -> dict[str, Any]:
-    severity = _severity(changes)
-    cell, *others = worst_first(chosen, severity, changes.rows)
-    record = changes.record(cell)
-    sentences = [
-        _erratic(changes, cell, target) if kind == "erratic" else wording.statement(record, target)
-    ]
-    if baseline is not None:
-        record["dp_classifier"] = baseline.synthetic[cell]
-        score = wording.percent(baseline.synthetic[cell])
-        sentences.append(f"the DP classifier on the real rows reaches {score}")
+def _of_kind(
+    fits: Fits,
+    kind: str,
+    changes: Changes,
+    chosen: Mask,
+    worst: Figure | None,
+    classifier: Changes | None,
+) -> Finding:
+    cells = changes.worst_first(chosen & changes.servable)
+    about = worst and (worst.grouping, worst.group, worst.label)
+    leading = (
+        c
+        for c in cells
+        if changes.cells[c] == about and worst and _is_same(changes.figure(c), worst)
+    )
+    cell = next(leading, cells[0])
+    others, figure = [other for other in cells if other != cell], changes.figure(cell)
+    sentences = [_erratic(changes, cell, figure) if kind == "erratic" else figure.statement]
+    score = None if classifier is None else float(classifier.synthetic[cell])
+    if score is not None:
+        sentences.append(f"The DP classifier on the real rows reaches {wording.percent(score)}.")
     if others:
-        how = kind if changes.measure == SIZE_ERROR else "worse off"
-        verb = "is" if len(others) == 1 else "are"
-        sentences.append(f"{wording.counted(len(others), 'other group')} {verb} {how} too")
-    return {
-        "kind": kind,
-        "severity": severity[cell],
-        **record,
-        "others": [
-            wording.subject(changes.record(other), target) for other in others[:_MOST_NAMED]
-        ],
-        "detail": " ".join(map(wording.sentence, sentences)),
-    }
-
-
-def _erratic(changes: Changes, cell: int, target: str) -> str:
-    who, real = wording.subject(changes.record(cell), target), changes.real[cell]
-    if real == 0:
-        return f"the group {who} has no real rows, but some fits invent it"
-    shares = real * (1 + changes.by_fit.value[:, cell])
-    return (
-        f"the group {who} is {wording.percent(real)} of the real rows, but anywhere from "
-        f"{wording.percent(shares.min())} to {wording.percent(shares.max())} from fit to fit"
+        noun, how = ("other figure", "off") if figure.analysis else ("other group", "worse off")
+        verb, how = (
+            "is" if len(others) == 1 else "are",
+            kind if changes.measure == measures.SIZE_ERROR else how,
+        )
+        sentences.append(f"{wording.counted(len(others), noun)} {verb} {how} too.")
+    return replace(
+        finding(fits.setting, kind, float(changes.severity[cell]), " ".join(sentences)),
+        figure=figure,
+        others=list(dict.fromkeys(changes.figure(other).subject for other in others[:_MOST_NAMED])),
+        dp_classifier=score,
     )
 
 
-def _severity(changes: Changes) -> Floats:
-    """Put every measure on one scale, from 0 to 1: how much of the larger figure is wrong.
-
-    Half comes from the estimate and half from what is proven, so that a sure harm outranks a
-    doubtful one. Losing a group counts as worse than any inflation.
-    """
-    proven = np.maximum(changes.proven_harm(changes.overall), 0)
-    estimate = np.maximum(changes.harm(changes.overall), 0)
-    harm = np.where(np.isinf(estimate), proven, (estimate + proven) / 2)
-    if changes.measure == SIZE_ERROR:
-        shrunk = np.where(changes.synthetic == 0, 1.0, harm)
-        return np.where(changes.overall.value < 0, shrunk, 0.9 - 0.9 / (1 + harm))
-    if changes.measure == DEPENDENCE_CHANGE:
-        # Without the constant, wholly erasing a faint link would outrank everything else.
-        return harm / (np.maximum(changes.real, changes.synthetic) + 0.05)
-    return harm / np.maximum(changes.real, 0.5)
+def _erratic(changes: Changes, cell: int, figure: Figure) -> str:
+    if figure.real == 0:
+        return f"The group {figure.subject} has no real rows, but some fits invent it."
+    shares = figure.real * (1 + changes.by_fit.value[:, cell])
+    return (
+        f"The group {figure.subject} is {wording.percent(figure.real)} of the real rows, but "
+        f"anywhere from {wording.percent(shares.min())} to {wording.percent(shares.max())} from "
+        "fit to fit."
+    )

@@ -47,10 +47,14 @@ def paired_margins(lost: Floats, won: Floats, rows: Floats, risk: float) -> tupl
     return combine(loss - loss_low, gain_high - gain), combine(loss_high - loss, gain - gain_low)
 
 
+def student_quantile(degrees: ArrayLike, risk: float) -> Floats:
+    return special.stdtrit(degrees, 1 - risk / 2)
+
+
 def student_margin(deviation: ArrayLike, fits: ArrayLike, risk: float) -> Floats:
     """Half the width of Student's interval for a mean over fits. NaN for a single fit."""
     fits = np.asarray(fits, dtype=np.float64)
-    return special.stdtrit(fits - 1, 1 - risk / 2) * np.asarray(deviation) / np.sqrt(fits)
+    return student_quantile(fits - 1, risk) * np.asarray(deviation) / np.sqrt(fits)
 
 
 def margin_over_fits(values: Floats, comparisons: int = 1) -> Floats:

@@ -1,89 +1,221 @@
-"""Put every judgement together, as plain JSON values."""
+"""Put every judgement together."""
 
-import math
-from dataclasses import replace
-from typing import Any
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
-from sherwood.audit.evidence import Evidence, Scene
-from sherwood.audit.judge.assessment import assess
-from sherwood.audit.judge.criteria import Criteria
+from sherwood.audit.judge import conclusions, distributions, rows
+from sherwood.audit.judge.changes import Changes
+from sherwood.audit.judge.command import Origin
+from sherwood.audit.judge.criteria import Criteria, Limits
+from sherwood.audit.judge.cut import cut_of
+from sherwood.audit.judge.disclosure import disclosure
 from sherwood.audit.judge.fidelity import fidelity
-from sherwood.audit.judge.findings import findings
+from sherwood.audit.judge.findings import finding, findings, subgroup_finding
+from sherwood.audit.judge.fits import Fits, by_setting
 from sherwood.audit.judge.intervals import FALSE_ALARM_RATE
-from sherwood.audit.judge.recommendation import ReleaseHint, recommend
+from sherwood.audit.judge.measuring import changes_of
+from sherwood.audit.judge.recommendation import candidates, recommend, strains
 from sherwood.audit.judge.rules import apply_rule
-from sherwood.audit.judge.scorecards import scorecard
+from sherwood.audit.judge.scorecards import Scoring
+from sherwood.audit.judge.sizes import group_sizes
 from sherwood.audit.judge.subgroups import SubgroupSearch
-from sherwood.audit.judge.trials import Trial, gather
+from sherwood.audit.judge.verdicts import size_verdict
+from sherwood.audit.prepare import Audit
+from sherwood.audit.sources import Source
+from sherwood.audit.summary import GroupSizes, Judgement, RealSizes, SmallGroup, featured
+from sherwood.audit.summary.judgements import Scorecard
+from sherwood.audit.tables import FEWEST_ROWS
+from sherwood.audit.tasks import Outcome
 
-_DRAFT = (
-    "The schema was read from the real rows. Before a release, edit it to hold public bounds and "
-    "categories only and add --schema-is-public, or drop --schema and pay for them from epsilon."
-)
+_FAMILIES = 13
+"""These share the risk equally: the gap between sizes, unnamed subgroups, categories, the
+membership attack, and each of the nine measures."""
+_NEAR = 1.5
+"""A single fit this near to every limit is worth another."""
+_CATEGORY_SEVERITY, _ATTACK_SEVERITY = 0.3, 1.0
+
+
+class Prospect(NamedTuple):
+    epsilon: float
+    source: Source
+    fits: int
+    meets_tolerances: bool
+
+
+def prospects(audit: Audit, outcomes: Sequence[Outcome], criteria: Criteria) -> list[Prospect]:
+    """List the settings that may yet be recommended, the most private and least harmful first."""
+    limits, sources = criteria.limits(audit.settings), {s.name: s for s in audit.sources}
+    every = [fits for fits in by_setting(audit.splits, outcomes) if fits.synthetic]
+    cards = [_scoring(audit, fits, limits).scorecard() for fits in every]
+    return [
+        Prospect(
+            card.setting.epsilon or 0,
+            sources[card.setting.source],
+            card.models + card.failed,
+            card.meets_tolerances,
+        )
+        for card in sorted(
+            candidates(audit, cards, limits),
+            key=lambda card: (card.setting.epsilon, sum(strains(card, limits))),
+        )
+        if card.meets_tolerances or (card.models == 1 and max(strains(card, limits)) <= _NEAR)
+    ]
 
 
 def judge(
-    evidence: Evidence, criteria: Criteria, release: ReleaseHint | None = None
-) -> dict[str, Any]:
-    trials, target = gather(evidence), evidence.target
-    assessments = [assess(evidence, trial) for trial in trials]
-    # An alarm needs proof, but a doubt is enough to withhold a recommendation. So scorecards
-    # allow for the groups of one grouping, and not for every figure in the report.
-    wary = (assess(evidence, replace(trial, risk=FALSE_ALARM_RATE)) for trial in trials)
-    cards = [scorecard(each, criteria.tolerances, target) for each in wary]
-    tables = [trial for trial in trials if trial.synthetic and trial.fits]
-    advice = recommend(cards, criteria.tolerances, release, target)
-    if advice["command"] and release and "--schema" in release.arguments:
-        advice["caveats"] = [_DRAFT] * evidence.schema.read_from_rows + advice["caveats"]
-    subgroups = _subgroups(evidence, tables)
-    return _plain(
-        {
-            "recommendation": advice,
-            "rules": [apply_rule(rule, assessments, target) for rule in criteria.fail_on],
-            "false_alarm_rate": FALSE_ALARM_RATE,
-            "verdicts": [verdict for each in assessments for verdict in each.verdicts],
-            "findings": findings(assessments, subgroups, target),
-            "subgroups": subgroups,
-            "scorecards": cards,
-            "fidelity": [fidelity(evidence, trial) for trial in tables],
-            "classes": evidence.classes,
-        }
-    ) | {"real_sizes": [_real_sizes(evidence, scene) for scene in evidence.scenes]}
+    audit: Audit, outcomes: Sequence[Outcome], criteria: Criteria, origin: Origin
+) -> tuple[Judgement, pd.DataFrame | None]:
+    """Also return the figure of every analysis under every setting."""
+    every, limits = by_setting(audit.splits, outcomes), criteria.limits(audit.settings)
+    risk = FALSE_ALARM_RATE / (_FAMILIES * len(audit.groupings) * max(len(every), 1))
+    proofs = {fits: list(changes_of(audit, fits, risk)) for fits in every}
+    scorings = {fits: _scoring(audit, fits, limits) for fits in every}
+    cards = {fits: scoring.scorecard() for fits, scoring in scorings.items()}
+    advice = recommend(audit, list(cards.values()), limits, origin)
+    judgement = Judgement(
+        notes=list(origin.notes),
+        recommendation=advice,
+        rules=[apply_rule(rule, proofs) for rule in criteria.fail_on],
+        false_alarm_rate=FALSE_ALARM_RATE,
+        scorecards=list(cards.values()),
+        classes=[] if audit.settings.target is None else list(audit.classes.labels),
+        real_sizes=list(_real_sizes(audit)),
+        too_small=list(_too_small(audit)),
+    )
+    describer = _Describer(audit, judgement, risk)
+    for outcome in outcomes:
+        if outcome.run.source.kind == "real":
+            describer.real(outcome)
+    for fits in every:
+        if fits.synthetic:
+            baselines = _baselines(fits, proofs)
+            judgement.findings.extend(
+                findings(fits, proofs[fits], baselines, scorings[fits], cards[fits])
+            )
+            judgement.verdicts.extend(size_verdict(fits, s, risk) for s in group_sizes(audit, fits))
+            judgement.group_cards.extend(scorings[fits].group_cards())
+            describer.setting(fits)
+    judgement.findings.sort(
+        key=lambda each: (-each.severity, -(each.figure.rows if each.figure else 0))
+    )
+    judgement.subgroups.sort(key=lambda each: -each.figure.interval[0])
+    cut = cut_of(audit, _rows_per_person(audit, cards, featured(judgement.scorecards, advice)))
+    tables = pd.concat(describer.tables, ignore_index=True) if describer.tables else None
+    return replace(judgement, cut=cut), tables
 
 
-def _subgroups(evidence: Evidence, trials: list[Trial]) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-    for scene in evidence.scenes:
-        search = SubgroupSearch(evidence, scene)
-        for trial in trials:
-            if trial.scene is scene:
-                found.extend(search.confirmed(trial))
-    return sorted(found, key=lambda record: -record["interval"][0])
+def _scoring(audit: Audit, fits: Fits, limits: Limits) -> Scoring:
+    """An alarm needs proof, but a doubt is enough to withhold a recommendation. So a scorecard
+    allows for the figures of one measure in one grouping, and not for all in the report."""
+    return Scoring(audit, fits, list(changes_of(audit, fits, FALSE_ALARM_RATE)), limits)
 
 
-def _real_sizes(evidence: Evidence, scene: Scene) -> dict[str, Any]:
+def _baselines(fits: Fits, proofs: dict[Fits, list[Changes]]) -> list[Changes]:
+    """Return the DP classifier's figures at the same epsilon and imbalance."""
+    return [
+        changes
+        for other, own in proofs.items()
+        if not other.synthetic
+        and replace(other.setting, source=fits.setting.source) == fits.setting
+        for changes in own
+    ]
+
+
+@dataclass
+class _Describer:
+    """Adds to a judgement what is shown of each setting, beyond the measures that have limits."""
+
+    audit: Audit
+    judgement: Judgement
+    risk: float
+    tables: list[pd.DataFrame] = field(default_factory=list)
+    searches: dict[float | None, SubgroupSearch] = field(default_factory=dict)
+
+    def real(self, outcome: Outcome) -> None:
+        audit, judgement, imbalance = self.audit, self.judgement, outcome.run.imbalance
+        if audit.settings.target is not None:
+            self.searches[imbalance] = SubgroupSearch(audit, audit.splits[imbalance])
+        if outcome.rows:
+            judgement.notes.extend(
+                n for n in rows.real_breaches(outcome.rows) if n not in judgement.notes
+            )
+        if outcome.shapes and outcome.shapes.bars and not judgement.bins:
+            judgement.bins.extend(distributions.bins(audit))
+        self._bars(outcome)
+
+    def setting(self, fits: Fits) -> None:
+        audit, judgement, setting = self.audit, self.judgement, fits.setting
+        if not fits.done:
+            return
+        first = fits.done[0]
+        self._bars(first)
+        if first.shapes:
+            judgement.fidelity.append(fidelity(audit, fits))
+        if search := self.searches.get(setting.imbalance):
+            subgroups = list(search.confirmed(fits, self.risk))
+            judgement.subgroups.extend(subgroups)
+            judgement.findings.extend(map(subgroup_finding, subgroups[:1]))
+        if first.estimates:
+            compared = conclusions.described(audit, fits)
+            judgement.conclusions.append(compared.conclusions())
+            self.tables.append(compared.table)
+        if first.rows:
+            judgement.row_checks.append(check := rows.row_check(audit, fits, self.risk))
+            for kind, figure in rows.worst_categories(audit, check):
+                found = finding(setting, kind, _CATEGORY_SEVERITY, figure.statement)
+                judgement.findings.append(found)
+        if first.disclosed:
+            exposed, succeeded = disclosure(audit, fits, self.risk)
+            judgement.disclosure.append(exposed)
+            if succeeded:
+                judgement.findings.append(
+                    finding(setting, "membership", _ATTACK_SEVERITY, exposed.text)
+                )
+
+    def _bars(self, outcome: Outcome) -> None:
+        if outcome.shapes:
+            columns, setting = self.judgement.bins, outcome.run.setting
+            self.judgement.distributions.extend(
+                distributions.distributions(self.audit, columns, setting, outcome.shapes.bars)
+            )
+
+
+def _rows_per_person(audit: Audit, cards: dict[Fits, Scorecard], shown: Scorecard | None) -> int:
+    if (most := audit.settings.rows_per_person) != "auto":
+        return most
+    chosen = [f.rows_per_person for fits in cards if cards[fits] is shown for f in fits.done]
+    return statistics.median_low(chosen or [1])
+
+
+def _real_sizes(audit: Audit) -> Iterator[RealSizes]:
     """Each group's real rows by class, which tell why a figure is undefined."""
-    return {
-        "imbalance": scene.imbalance,
-        "groupings": {
-            grouping: {
-                "groups": list(names),
-                "train": scene.train_sizes[grouping].tolist(),
-                "test": scene.test_sizes[grouping].tolist(),
-            }
-            for grouping, names in evidence.groups.items()
-        },
-    }
+    for imbalance, split in audit.splits.items():
+        groupings = {
+            name: GroupSizes(
+                groups=list(groups.labels),
+                train=split.train.rows(name).tolist(),
+                test=split.test.rows(name).tolist(),
+            )
+            for name, groups in audit.groupings.items()
+        }
+        yield RealSizes(imbalance=imbalance, groupings=groupings)
 
 
-def _plain(value: Any) -> Any:
-    """JSON has no infinity, so it becomes the text "inf", which `float` reads back."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    return str(value) if isinstance(value, float) and math.isinf(value) else value
+def _too_small(audit: Audit) -> Iterator[SmallGroup]:
+    split = next(iter(audit.splits.values()))
+    counted = [
+        (name, groups.labels, [table.rows(name).sum(axis=1) for table in (split.train, split.test)])
+        for name, groups in audit.groupings.items()
+    ]
+    if (target := audit.settings.target) is not None:
+        by_class = [table.rows(counted[0][0])[0] for table in (split.train, split.test)]
+        counted.append((target, audit.classes.labels, by_class))
+    for grouping, labels, (trained, tested) in counted[1:]:
+        for label, own, unseen in zip(labels, trained.tolist(), tested.tolist(), strict=True):
+            if own < FEWEST_ROWS and own + unseen:
+                rows_in_all = own + unseen * (split.tested is None)
+                yield SmallGroup(grouping=grouping, group=label, rows=rows_in_all)

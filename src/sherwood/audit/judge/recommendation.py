@@ -1,169 +1,157 @@
 """What to release: the most private setting that is within the tolerances."""
 
 import math
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import replace
 
-from sherwood.audit.evidence import PROTECTED_SUFFIX
-from sherwood.audit.judge import wording
-from sherwood.audit.judge.changes import DROPS
-from sherwood.audit.judge.criteria import Rule
+from sherwood.audit import wording
+from sherwood.audit.judge.command import Origin
+from sherwood.audit.judge.criteria import Limits
+from sherwood.audit.measures import DROPS
+from sherwood.audit.prepare import Audit
+from sherwood.audit.summary.judgements import Recommendation, Scorecard
 
-Card: TypeAlias = dict[str, Any]
-Limits: TypeAlias = dict[str, float]
-
-_WEAK_EPSILON = 10
+WEAK_EPSILON = 10
 _MOST_STRAIN = 20
+_MOST_FAULTS = 3
+_REVIEW = (
+    "The schema was read from the real rows. Edit it to hold public bounds and categories only and "
+    "add --schema-is-public, or drop --schema and pay for them from epsilon."
+)
+_CHOOSING = (
+    "If these files are DP releases of the same people, publishing the best of them spends all "
+    "their epsilons together, and this comparison reads the real rows besides. Choose the method "
+    "here, and then make one new release."
+)
 
 
-@dataclass(frozen=True)
-class ReleaseHint:
-    """What a `sherwood synth` line for the audited table needs."""
-
-    arguments: tuple[str, ...]
-    """The data file, and flags such as `--schema`."""
-    protect_arguments: tuple[str, ...] = ()
-    """Added for a protected source."""
+def candidates(audit: Audit, cards: Sequence[Scorecard], limits: Limits) -> list[Scorecard]:
+    """List the settings that could be released. One tried at several imbalances is its worst."""
+    unfit = {s.name for s in audit.sources if s.kind == "dp-classifier" or s.audit_only}
+    settings = defaultdict(list)
+    for card in [card for card in cards if card.setting.imbalance is None] or cards:
+        if card.setting.source not in unfit and card.setting.epsilon != math.inf:
+            settings[card.setting.source, card.setting.epsilon].append(card)
+    return [max(own, key=lambda card: _rank(card, limits)) for own in settings.values()]
 
 
 def recommend(
-    scorecards: Sequence[Card], tolerances: Sequence[Rule], release: ReleaseHint | None, target: str
-) -> dict[str, Any]:
-    limits = {rule.measure: rule.threshold for rule in tolerances}
-    files = any(card["kind"] == "file" for card in scorecards)
-    # A setting that is tried at several imbalances is as good as its worst.
-    settings = [
-        max(cards, key=lambda card: _rank(card, limits)) for cards in _candidates(scorecards)
-    ]
-    meeting = [card for card in settings if card["meets_tolerances"]]
-    advice: dict[str, Any] = dict.fromkeys(("source", "epsilon", "command", "closest"))
-    advice |= {"tolerances": limits, "caveats": []}
+    audit: Audit, cards: Sequence[Scorecard], limits: Limits, origin: Origin
+) -> Recommendation:
+    settings, files = candidates(audit, cards, limits), bool(audit.files)
+    meeting = [card for card in settings if card.meets_tolerances]
+    advice = Recommendation(
+        source=None,
+        epsilon=None,
+        command=None,
+        closest=None,
+        tolerances=limits,
+        headline=f"No {'file' if files else 'setting tried'} meets the tolerances",
+        text="",
+        caveats=[_CHOOSING] * (len(audit.files) > 1),
+    )
     if not meeting:
-        return advice | _refusal(settings, limits, target, files=files)
-
-    best = min(meeting, key=_preference)
-    name = wording.setting_name(best | {"imbalance": None})
-    if files:
-        rivals = f"Of the {len(meeting)} files that do, it trains the best classifier."
-        reasons = [rivals] * (len(meeting) > 1)
-    else:
-        scope = "" if best["imbalance"] is None else " at every imbalance"
-        reasons = [f"It is the smallest epsilon tried that meets the tolerances{scope}."]
-        reasons.append(_fits_within(best))
-    reasons.append(
-        f"A classifier trained on it is right for {wording.percent(best['accuracy'])} of the test "
-        f"rows, against {wording.percent(best['real_accuracy'])} when trained on the real rows."
+        return _refusal(advice, settings, limits, files=files)
+    best = min(meeting, key=lambda card: _preference(card, limits))
+    name, epsilon = replace(best.setting, imbalance=None).name, best.setting.epsilon
+    command = None
+    if best.kind == "generator" and epsilon is not None:
+        source = next(each for each in audit.sources if each.name == best.setting.source)
+        command = origin.command(audit.settings.of_fit(source, epsilon))
+    review = _REVIEW if command and origin.schema_is_draft else None
+    return replace(
+        advice,
+        source=best.setting.source,
+        epsilon=epsilon,
+        command=command,
+        headline=f"{name} meets the tolerances" if files else f"Use {name}",
+        text=" ".join(_reasons(best, len(meeting))),
+        caveats=[*filter(None, [review]), *advice.caveats, *_caveats(best, settings, limits)],
+        review=review,
     )
-    return advice | {
-        "source": best["source"],
-        "epsilon": best["epsilon"],
-        "command": _command(best, release) if release and best["kind"] == "generator" else None,
-        "headline": f"{name} meets the tolerances" if files else f"Use {name}",
-        "text": " ".join(reasons),
-        "caveats": list(_caveats(best, settings, limits, target)),
-    }
 
 
-def _candidates(scorecards: Sequence[Card]) -> list[list[Card]]:
-    """Each releasable setting's cards: for the table as it came, or else for every imbalance."""
-    as_it_came = [card for card in scorecards if card["imbalance"] is None]
-    settings = defaultdict(list)
-    for card in as_it_came or scorecards:
-        if card["kind"] != "dp-classifier" and card["epsilon"] != math.inf:
-            settings[card["source"], card["epsilon"]].append(card)
-    return list(settings.values())
-
-
-def _rank(card: Card, limits: Limits) -> tuple[bool, bool, float]:
-    """Lower is better: last comes how far over their limits the worst figures are."""
+def strains(card: Scorecard, limits: Limits) -> list[float]:
+    """Return each measure's worst harm, in units of its limit."""
     # The cap keeps an invented group, whose error is infinite, from hiding every other difference.
-    strain = len(card["broken"]) + sum(
-        min(max(worst["harm"] / max(limit, 1e-6), 1), _MOST_STRAIN)
-        if (worst := card["worst"][measure])
-        else 1
+    return [
+        min(max(worst.harm, 0) / max(limit, 1e-6), _MOST_STRAIN)
+        if (worst := card.worst[measure])
+        else 0
         for measure, limit in limits.items()
-    )
-    return not card["models"], not card["meets_tolerances"], strain
+    ]
 
 
-def _preference(card: Card) -> tuple[float, bool, int, float]:
-    outside = card["kind"] != "generator"
-    return card["epsilon"] or 0, outside, -card["models_within"], -card["accuracy"]
+def _rank(card: Scorecard, limits: Limits) -> tuple[bool, bool, float]:
+    """Lower is better: last comes how far over their limits the worst figures are."""
+    over = sum(max(strain, 1) for strain in strains(card, limits))
+    return not card.models, not card.meets_tolerances, len(card.broken) + over
 
 
-def _command(card: Card, release: ReleaseHint) -> str:
-    generator = card["source"].removesuffix(PROTECTED_SUFFIX)
-    protect = release.protect_arguments if generator != card["source"] else ()
-    epsilon = repr(float(card["epsilon"])).removesuffix(".0")
-    choice = ("--generator", generator, "--epsilon", epsilon)
-    output = "synthetic.csv" if "synthetic.csv" not in release.arguments else "release.csv"
-    return shlex.join(("sherwood", "synth", *release.arguments, *choice, *protect, "-o", output))
+def _preference(card: Scorecard, limits: Limits) -> tuple[float, bool, float]:
+    by_classifier = card.kind == "file" and card.accuracy
+    harm = -by_classifier if by_classifier else sum(strains(card, limits))
+    return card.setting.epsilon or 0, card.kind != "generator", harm
 
 
-def _caveats(best: Card, settings: list[Card], limits: Limits, target: str) -> Iterator[str]:
-    epsilon = best["epsilon"] or 0
-    if epsilon > _WEAK_EPSILON:
-        yield f"An epsilon over {_WEAK_EPSILON} promises very little privacy."
-    if best["kind"] != "generator":
-        yield "Its privacy is its maker's claim, which Sherwood has not checked."
-    if smaller := [
-        card for card in settings if card["models"] and (card["epsilon"] or 0) < epsilon
-    ]:
-        nearest = min(smaller, key=lambda card: _rank(card, limits))
-        faults = " ".join(_faults(nearest, limits, target)) or _fits_within(nearest)
-        yield f"The closest with more privacy is {wording.setting_name(nearest)}. {faults}"
-    if largest := best["largest_excused"]:
-        rows = "test row" if largest["measure"] in DROPS else "real row"
-        more = wording.counted(best["excused"] - 1, "more figure")
+def _reasons(best: Scorecard, meeting: int) -> Iterator[str]:
+    if best.kind != "file":
+        scope = "" if best.setting.imbalance is None else " at every imbalance"
+        yield f"It is the smallest epsilon tried that meets the tolerances{scope}."
+        yield _fits_within(best)
+    elif meeting > 1:
+        merit = "trains the best classifier" if best.accuracy else "has the smallest errors"
+        yield f"Of the {meeting} files that do, it {merit}."
+    if best.accuracy is not None and best.real_accuracy is not None:
         yield (
-            f"In doubt: {wording.brief_statement(largest, target)}, but with "
-            f"{wording.counted(largest['rows'], rows)} that may be chance."
-            + f" So may {more} over a limit."
-            * (best["excused"] > 1)
+            f"A classifier trained on it is right for {wording.percent(best.accuracy)} of the test "
+            f"rows, against {wording.percent(best.real_accuracy)} when trained on the real rows."
         )
 
 
-def _refusal(settings: list[Card], limits: Limits, target: str, *, files: bool) -> dict[str, Any]:
-    headline = f"No {'file' if files else 'setting tried'} meets the tolerances"
+def _caveats(best: Scorecard, settings: Sequence[Scorecard], limits: Limits) -> Iterator[str]:
+    epsilon = best.setting.epsilon or 0
+    if epsilon > WEAK_EPSILON:
+        yield f"An epsilon over {WEAK_EPSILON} promises very little privacy."
+    if best.kind != "generator":
+        yield "Its privacy is its maker's claim, which Sherwood has not checked."
+    if smaller := [c for c in settings if c.models and (c.setting.epsilon or 0) < epsilon]:
+        nearest = min(smaller, key=lambda card: _rank(card, limits))
+        faults = " ".join(nearest.faults[:1]) or _fits_within(nearest)
+        yield f"The closest with more privacy is {nearest.setting.name}. {faults}"
+    if largest := best.largest_excused:
+        rows = wording.counted(largest.rows, "test row" if largest.measure in DROPS else "real row")
+        more = wording.counted(best.excused - 1, "more figure")
+        doubt = f"In doubt: {largest.statement} With {rows}, that may be chance."
+        yield doubt + f" So may {more} over a limit." * (best.excused > 1)
+
+
+def _refusal(
+    advice: Recommendation, settings: Sequence[Scorecard], limits: Limits, *, files: bool
+) -> Recommendation:
     closest = min(settings, key=lambda card: _rank(card, limits), default=None)
-    if closest is None or not closest["models"]:
-        cause = "Every private setting failed." if settings else "Only fits with no DP were tried."
-        return {"headline": headline, "text": f"{cause} Audit one that can be released."}
-    reasons = [f"The closest is {wording.setting_name(closest)}."] * (len(settings) > 1)
-    reasons += _faults(closest, limits, target)
+    if closest is None or not closest.models:
+        cause = "Every private setting failed." if settings else "None tried may be released."
+        return replace(
+            advice, text=f"{cause} Audit a generator that can be, with a finite epsilon."
+        )
+    reasons = [f"The closest is {closest.setting.name}."] * (len(settings) > 1)
+    reasons += closest.faults[:_MOST_FAULTS]
     if not files:
-        protected = any(card["source"].endswith(PROTECTED_SUFFIX) for card in settings)
+        protected = any(card.protected for card in settings)
         cure = "" if protected else "--protect for the groups that suffer, "
         reasons.append(_fits_within(closest))
-        reasons.append(f"Try {cure}another generator or a larger epsilon, or loosen --tolerate.")
-    key = {name: closest[name] for name in ("source", "epsilon", "imbalance")}
-    return {"headline": headline, "text": " ".join(reasons), "closest": key}
+        reasons.append(
+            f"Try {cure}--keep for what matters or a larger epsilon, or loosen --tolerate."
+        )
+    return replace(advice, text=" ".join(reasons), closest=closest.setting)
 
 
-def _faults(card: Card, limits: Limits, target: str) -> list[str]:
-    faults, unjudged = [], []
-    for measure in card["broken"]:
-        worst = card["worst"][measure]
-        if worst is None:
-            unjudged.append(measure)
-        elif worst["harm"] > limits[measure]:
-            faults.append(wording.brief_statement(worst, target))
-        else:
-            faults.append(f"too many single fits are over the limit on {measure}")
-    if unjudged:
-        faults.append(f"there are too few rows to judge {wording.joined(unjudged)}")
-    return list(map(wording.sentence, faults))
-
-
-def _fits_within(card: Card) -> str:
-    fits, within = card["models"] + card["failed"], card["models_within"]
+def _fits_within(card: Scorecard) -> str:
+    fits, within = card.models + card.failed, card.models_within
     if fits == 1:
         return "Only one fit was tried, and another may differ."
     # Each fit is held to a limit only where its own rows rule out chance.
     strays = "none" if within == fits else fits - within
-    return (
-        f"Of its {fits} fits, {strays} {'failed or ' * bool(card['failed'])}clearly broke a limit."
-    )
+    return f"Of its {fits} fits, {strays} {'failed or ' * bool(card.failed)}clearly broke a limit."

@@ -1,81 +1,149 @@
-"""What a group loses when the classifier learns from a source and not from the real rows."""
+"""What a group loses when predictions are learnt from a source and not from the real rows."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sherwood.arrays import Floats, Ints
-from sherwood.audit.evidence import EVERYONE, Evidence
-from sherwood.audit.judge.changes import ACCURACY_DROP, RECALL_DROP, Changes, Estimate
+from sherwood.audit import wording
+from sherwood.audit.judge.changes import Cell, Changes, Estimate
+from sherwood.audit.judge.fits import Fits
 from sherwood.audit.judge.intervals import margin_over_fits, normal_margin, paired_margins
-from sherwood.audit.judge.trials import Trial
+from sherwood.audit.measures import ACCURACY_DROP, RECALL_DROP, REGRESSION_ERROR
+from sherwood.audit.prepare import Audit
+from sherwood.audit.sources import EVERYONE
+from sherwood.audit.tables import FEWEST_ROWS, Table
 
 
-class Cells(NamedTuple):
-    """A division of the test rows, with no empty cell."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Division:
+    """Test rows in cells, none of them empty. A row that is in none is numbered past the last."""
 
-    grouping: str
-    names: Sequence[tuple[str | None, str | None]]
+    test: Table
+    target: str | None
+    cells: Sequence[Cell]
     of_row: Ints
     training_rows: Ints
+    """Of each cell."""
+    group_rows: Ints
+    """The training rows of each cell's whole group or class."""
+
+    @cached_property
+    def units(self) -> Floats:
+        return self.test.units(self.of_row, len(self.cells) + 1)[:-1]
+
+    def total(self, amounts: Floats | float) -> Floats:
+        """Add up amounts by cell, counted in independent pieces of evidence."""
+        worth = np.ones(len(self.of_row)) if self.test.worth is None else self.test.worth
+        return np.bincount(self.of_row, amounts * worth, len(self.cells) + 1)[:-1] / self.units
+
+    def changes(
+        self, measure: str, real: Floats, synthetic: Floats, overall: Estimate, by_fit: Estimate
+    ) -> Changes:
+        return Changes(
+            measure=measure,
+            grouping=self.cells[0].grouping,
+            cells=self.cells,
+            rows=np.bincount(self.of_row, minlength=len(self.cells) + 1)[:-1].astype(np.float64),
+            real=real,
+            synthetic=synthetic,
+            overall=overall,
+            by_fit=by_fit,
+            servable=self.group_rows >= FEWEST_ROWS,
+            in_words=lambda figure, _: wording.described(figure, self.target),
+        )
 
 
-def score_drops(evidence: Evidence, trial: Trial, grouping: str) -> list[Changes]:
-    """Accuracy in each group, and recall in each group and class. Both need a test row."""
-    names, classes = evidence.groups[grouping], evidence.classes
-    groups = trial.scene.test_groups[grouping].astype(np.int64)
-    sizes = trial.scene.test_sizes[grouping]
-    tested, by_group = _occupied(sizes.sum(axis=1), groups)
-    pairs, by_pair = _occupied(sizes.ravel(), groups * len(classes) + trial.scene.test_classes)
-
-    def name(group: int) -> str | None:
-        return None if grouping == EVERYONE else names[group]
-
-    group_cells = [(name(group), None) for group in tested]
-    pair_cells = [(name(pair // len(classes)), classes[pair % len(classes)]) for pair in pairs]
-    trained = trial.scene.train_sizes[grouping]
-    by_groups = Cells(grouping, group_cells, by_group, trained.sum(axis=1)[tested])
-    by_pairs = Cells(grouping, pair_cells, by_pair, trained.ravel()[pairs])
-    return [
-        drops(ACCURACY_DROP, by_groups, trial.real_correct, trial.correct, trial.risk),
-        drops(RECALL_DROP, by_pairs, trial.real_correct, trial.correct, trial.risk),
-    ]
+def correct(fits: Fits) -> tuple[Floats, Floats]:
+    """Return the share of classifiers that got each test row right: the real rows', each fit's."""
+    real, *own = (each.predicted.correct for each in (fits.real, *fits.done) if each.predicted)
+    return real.astype(np.float64), np.array(own, dtype=np.float64)
 
 
-def _occupied(sizes: Ints, cell_of_row: Ints) -> tuple[Ints, Ints]:
-    """List the cells that have rows, and give each row its cell's place in that list."""
-    return np.flatnonzero(sizes), (np.cumsum(sizes > 0) - 1)[cell_of_row]
+def score_changes(audit: Audit, fits: Fits, grouping: str, risk: float) -> Iterator[Changes]:
+    """Accuracy in each group, recall in each group and class, and the error in a number."""
+    test, classes = fits.split.test, audit.classes.labels
+    names = [None] if grouping == EVERYONE else audit.groupings[grouping].labels
+    trained, groups = fits.split.train.rows(grouping), test.groups[grouping].astype(np.int64)
+
+    def divided(keys: Ints, labels: Sequence[str | None], known: np.ndarray) -> Division:
+        size = len(names) * len(labels)
+        keys = np.where(known & (groups < len(names)), keys, size)
+        held = np.flatnonzero(np.bincount(keys, minlength=size + 1)[:size])
+        places = np.full(size + 1, len(held))
+        places[held] = np.arange(len(held))
+        own, whole = trained.reshape(size, -1).sum(axis=1)[held], trained.sum(axis=1)
+        return Division(
+            test=test,
+            target=audit.settings.target,
+            cells=[
+                Cell(grouping, names[at // len(labels)], labels[at % len(labels)]) for at in held
+            ],
+            of_row=places[keys],
+            training_rows=own,
+            group_rows=own if grouping == EVERYONE else whole[held // len(labels)],
+        )
+
+    known = test.classes < len(classes)
+    for measure, division in (
+        (ACCURACY_DROP, divided(groups, [None], known)),
+        (RECALL_DROP, divided(groups * len(classes) + test.classes, classes, known)),
+    ):
+        if division.cells:
+            yield drops(measure, division, *correct(fits), risk)
+    real, *misses = (each.predicted.misses for each in (fits.real, *fits.done) if each.predicted)
+    if real is None or misses[0] is None:
+        return
+    if (division := divided(groups, [None], ~np.isnan(real))).cells:
+        yield _rises(division, np.nan_to_num(real), np.nan_to_num(np.array(misses)), risk)
 
 
-def drops(measure: str, cells: Cells, real: Floats, correct: Floats, risk: float) -> Changes:
+def drops(measure: str, division: Division, real: Floats, own: Floats, risk: float) -> Changes:
     """Compare classifiers row by row: only rows on which they disagree are evidence."""
-
-    def total(weights: Floats | None = None) -> Floats:
-        return np.bincount(cells.of_row, weights).astype(np.float64)
-
-    rows, right = total(), total(real)
-    lost = np.array([total(real * (1 - fit)) for fit in correct])
-    won = np.array([total((1 - real) * fit) for fit in correct])
+    rows, right = division.total(1.0), division.total(real)
+    lost = np.array([division.total(real * (1 - fit)) for fit in own])
+    won = np.array([division.total((1 - real) * fit) for fit in own])
     by_fit = (lost - won) / rows
     value, risk = by_fit.mean(axis=0), risk / len(rows)
-    retraining = _retraining_margin(right, right - value * rows, rows, cells.training_rows, risk)
-    spread = np.maximum(margin_over_fits(by_fit, len(rows)), retraining / np.sqrt(len(correct)))
+    trained = division.training_rows / division.units
+    retraining = _retraining_margin(right, right - value * rows, rows, trained, risk)
+    spread = np.maximum(margin_over_fits(by_fit, len(rows)), retraining / np.sqrt(len(own)))
     tested = paired_margins(lost.mean(axis=0), won.mean(axis=0), rows, risk)
-    return Changes(
-        measure=measure,
-        grouping=cells.grouping,
-        cells=cells.names,
-        rows=rows,
-        real=right / rows,
-        synthetic=np.clip(right / rows - value, 0, 1),
-        overall=_around(value, tested, spread),
-        by_fit=_around(by_fit, paired_margins(lost, won, rows, risk), retraining),
+    return division.changes(
+        measure,
+        right / rows,
+        np.clip(right / rows - value, 0, 1),
+        _around(value, tested, spread, 1),
+        _around(by_fit, paired_margins(lost, won, rows, risk), retraining, 1),
+    )
+
+
+def _rises(division: Division, real: Floats, misses: Floats, risk: float) -> Changes:
+    """The rise in the mean absolute error, as a part of the real one."""
+    rows, risk = division.total(1.0), risk / len(division.cells)
+    before = division.total(real) / rows
+    # A group that the real rows predict perfectly would make any miss an infinite rise.
+    unit = np.maximum(before, max(real.mean() / 10, 1e-12))
+    rises = np.array([division.total(fit - real) for fit in misses]) / rows
+    squares = np.array([division.total((fit - real) ** 2) for fit in misses]) / rows
+    # A few rows can agree by luck, so one more is added that differs by a whole error.
+    tested = normal_margin((squares / unit**2 + 1 / rows) / rows, risk)
+    retraining = normal_margin(division.units / np.maximum(division.training_rows, 1), risk)
+    by_fit, typical = rises / unit, tested.mean(axis=0)
+    spread = np.maximum(margin_over_fits(by_fit, len(rows)), retraining / np.sqrt(len(misses)))
+    return division.changes(
+        REGRESSION_ERROR,
+        before,
+        before + rises.mean(axis=0),
+        _around(by_fit.mean(axis=0), (typical, typical), spread, np.inf),
+        _around(by_fit, (tested, tested), retraining, np.inf),
     )
 
 
 def _retraining_margin(
-    right: Floats, now_right: Floats, rows: Floats, training_rows: Ints, risk: float
+    right: Floats, now_right: Floats, rows: Floats, training_rows: Floats, risk: float
 ) -> Floats:
     """How far training on other rows of the same population can move a score.
 
@@ -87,7 +155,9 @@ def _retraining_margin(
     return normal_margin(2 * score * (1 - score) / np.maximum(training_rows, 1), risk)
 
 
-def _around(value: Floats, testing: tuple[Floats, Floats], training: Floats) -> Estimate:
+def _around(
+    value: Floats, testing: tuple[Floats, Floats], training: Floats, most: float
+) -> Estimate:
     """Every fit meets the same test rows, so their luck is a separate error, and the two add."""
     below, above = np.hypot(testing, training)
-    return Estimate(value, np.maximum(value - below, -1), np.minimum(value + above, 1))
+    return Estimate(value, np.maximum(value - below, -1), np.minimum(value + above, most))

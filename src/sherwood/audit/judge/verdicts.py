@@ -1,13 +1,16 @@
 """One word for what a source did to the gap between large and small groups."""
 
+from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from sherwood.arrays import Floats
 from sherwood.audit.judge.changes import Changes
+from sherwood.audit.judge.fits import Fits
 from sherwood.audit.judge.intervals import count_ratio_bounds, margin_over_fits, normal_margin
+from sherwood.audit.judge.sizes import Sizes, size_errors
+from sherwood.audit.summary.judgements import Verdict
 
 NOTABLE_SIZE_ERROR = 0.1
 _NOTABLE_GAP = 0.02
@@ -19,10 +22,22 @@ _ROWS_THAT_SHOULD_SHOW = 5
 _MIXED_BALANCE = 0.25
 
 
-def size_verdict(sizes: Changes, counts: Floats, risk: float) -> dict[str, Any]:
-    """Judge one grouping. `counts` holds each fit's mean table, over the cells of `sizes`."""
+def size_verdict(fits: Fits, counted: Sizes, risk: float) -> Verdict:
+    verdict = Verdict(
+        setting=fits.setting,
+        grouping=counted.grouping,
+        verdict="inconclusive",
+        effect=None,
+        interval=None,
+        models=len(fits.done),
+    )
+    if not fits.done:
+        return verdict
+    # From here on, rows are counted as independent pieces of evidence.
+    counts, unit = counted.fits / fits.split.train.unit, fits.split.train.unit
+    sizes = replace(size_errors(counted, risk), rows=counted.real / unit)
     effect, low, high = _gap_change(sizes, counts, risk)
-    shifted = sizes.beyond_chance(NOTABLE_SIZE_ERROR)
+    shifted = sizes.beyond_chance(NOTABLE_SIZE_ERROR) & sizes.servable
     notable = abs(effect) >= _NOTABLE_GAP or np.abs(sizes.overall.value).max() > NOTABLE_SIZE_ERROR
     if (low > 0 or high < 0) and notable and not _pulls_both_ways(sizes):
         word = "matthew" if effect > 0 else "robin-hood"
@@ -32,14 +47,15 @@ def size_verdict(sizes: Changes, counts: Floats, risk: float) -> dict[str, Any]:
         word = "faithful"
     else:
         word = "inconclusive"
-    return {
-        "verdict": word,
-        "effect": effect,
-        "interval": [low, high],
-        "real_gap": gap(sizes.real),
-        "interval_from": "models" if len(counts) > 1 else "rows",
-        "absent_groups": [name for name, _ in compress(sizes.cells, sizes.synthetic == 0)],
-    }
+    return replace(
+        verdict,
+        verdict=word,
+        effect=effect,
+        interval=(low, high),
+        real_gap=gap(sizes.real),
+        interval_from="models" if len(counts) > 1 else "rows",
+        absent_groups=list(compress(counted.names, sizes.synthetic == 0)),
+    )
 
 
 def gap(shares: Floats) -> float:
@@ -114,4 +130,8 @@ def _every_group_is_close(sizes: Changes, counts: Floats, risk: float) -> bool:
     reach = np.maximum(-sizes.overall.low, sizes.overall.high)
     missed = (sizes.synthetic == 0) & (sizes.rows * scale >= _ROWS_THAT_SHOULD_SHOW)
     loose = sizes.real[reach > _LOOSE_SIZE_ERROR].sum()
-    return bool(np.all(reach <= allowed) and not missed.any() and loose <= _MOST_LOOSE_SHARE)
+    return bool(
+        np.all((reach <= allowed) | ~sizes.servable)
+        and not missed.any()
+        and loose <= _MOST_LOOSE_SHARE
+    )

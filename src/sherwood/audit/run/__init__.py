@@ -35,7 +35,7 @@ _PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "jax", "dp-accounting")
 class Finished:
     results: pd.DataFrame
     summary: Summary
-    conclusions: pd.DataFrame
+    conclusions: pd.DataFrame | None
 
 
 def complete(
@@ -57,7 +57,7 @@ def complete(
         done = finished(journal)
         fingerprint, spare = folder.save_draft(audit)
         summary = replace(done.summary, draft_fingerprint=fingerprint)
-        if spare is not None and not origin.is_schema(folder.path / SCHEMA):
+        if spare is not None and not folder.is_input(folder.path / SCHEMA):
             summary = _noting_edit(summary, folder.path / SCHEMA, spare)
         write_folder(folder.path, done.results, summary.to_dict(), done.conclusions)
     return replace(done, summary=summary)

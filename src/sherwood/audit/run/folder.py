@@ -99,6 +99,9 @@ class Folder:
                 break
         return _digest(text), None if path.name == SCHEMA else path
 
+    def is_input(self, path: Path) -> bool:
+        return path.resolve() in self._inputs
+
     def _spare(self, number: int) -> Path:
         return self.path / SPARE_SCHEMA.format(number)
 
@@ -119,7 +122,7 @@ class Folder:
         with suppress(*_DAMAGED):
             drafted = self._read(SUMMARY)["draft_fingerprint"]
             for path in (self.path / SCHEMA, *self.path.glob(SPARE_SCHEMA.format("*"))):
-                if _digest_of(path) == drafted and path.resolve() not in self._inputs:
+                if _digest_of(path) == drafted and not self.is_input(path):
                     path.unlink()
         for name in OUTPUTS:
             (self.path / name).unlink(missing_ok=True)

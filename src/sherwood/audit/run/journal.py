@@ -40,7 +40,7 @@ class Journal:
                     object_hook=lambda each: stored[each[_ARRAY]] if _ARRAY in each else each,
                 )
             outcome: Outcome = from_plain(Outcome, plain)
-        # A changed byte can surface from zlib, zipfile, the tokenizer or NumPy, each in its own way.
+        # A changed byte can surface from zlib, zipfile, the tokenizer or NumPy, as any error.
         except Exception:
             return None
         return outcome if (identity, outcome.run) == (self._identity, run) else None

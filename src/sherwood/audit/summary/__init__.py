@@ -93,7 +93,30 @@ class SmallGroup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class Judgement:
+    notes: list[str]
+    recommendation: Recommendation
+    rules: list[RuleResult]
+    false_alarm_rate: float
+    verdicts: list[Verdict] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    subgroups: list[Subgroup] = field(default_factory=list)
+    scorecards: list[Scorecard]
+    fidelity: list[Fidelity] = field(default_factory=list)
+    classes: list[str]
+    real_sizes: list[RealSizes]
+    too_small: list[SmallGroup] = field(default_factory=list)
+    group_cards: list[GroupCard] = field(default_factory=list)
+    conclusions: list[Conclusions] = field(default_factory=list)
+    row_checks: list[RowCheck] = field(default_factory=list)
+    disclosure: list[Disclosure] = field(default_factory=list)
+    cut: Cut | None = None
+    bins: list[Bins] = field(default_factory=list)
+    distributions: list[Distribution] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Judgement):
     format_version: int = FORMAT_VERSION
     kind: str
     """`audit` or `compare`."""
@@ -105,26 +128,7 @@ class Summary:
     draft_fingerprint: str | None = None
     """Of the schema that the audit drafted, so that an edited one is known."""
     sources: dict[str, SourceKind]
-    notes: list[str]
     failed_fits: list[FailedFit]
-    recommendation: Recommendation
-    rules: list[RuleResult]
-    false_alarm_rate: float
-    verdicts: list[Verdict]
-    findings: list[Finding]
-    subgroups: list[Subgroup]
-    scorecards: list[Scorecard]
-    fidelity: list[Fidelity]
-    classes: list[str]
-    real_sizes: list[RealSizes]
-    too_small: list[SmallGroup] = field(default_factory=list)
-    group_cards: list[GroupCard] = field(default_factory=list)
-    conclusions: list[Conclusions] = field(default_factory=list)
-    row_checks: list[RowCheck] = field(default_factory=list)
-    disclosure: list[Disclosure] = field(default_factory=list)
-    cut: Cut | None = None
-    bins: list[Bins] = field(default_factory=list)
-    distributions: list[Distribution] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, document: dict[str, Any]) -> "Summary":

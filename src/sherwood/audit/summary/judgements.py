@@ -33,6 +33,8 @@ class Figure:
     """It keeps the setting from being recommended."""
     analysis: str | None = None
     term: str | None = None
+    outcome: str | None = None
+    """What became of a gap or a coefficient."""
     subject: str = ""
     """Whom or what it is about: `sex "Female", income ">50K"`."""
     statement: str = ""

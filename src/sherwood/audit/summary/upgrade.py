@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 from sherwood.audit import wording
-from sherwood.audit.sources import Source
+from sherwood.audit.sources import protected_name
 from sherwood.audit.summary.judgements import Figure
 from sherwood.audit.summary.plain import from_plain
 
@@ -12,7 +12,7 @@ from sherwood.audit.summary.plain import from_plain
 def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
     document = copy.deepcopy(document)
     generators = document["settings"]["generators"]
-    protected = {Source("generator", name, protected=True).name: name for name in generators}
+    protected = {protected_name(name): name for name in generators}
     records = [*document["findings"], *document["subgroups"]]
     records += [each for rule in document["rules"] for each in rule["evidence"]]
     for card in document["scorecards"]:

@@ -78,7 +78,9 @@ class Cause:
     text: str
     rule: str | None
     """The rule that is broken or, where it is simple, the one to declare."""
-    declared: bool
+    declared: bool = False
+    counted: bool = True
+    """Whether it makes a row count as impossible."""
 
 
 @dataclass(frozen=True, kw_only=True)

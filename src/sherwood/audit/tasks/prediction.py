@@ -20,14 +20,14 @@ from sherwood.privacy.budget import Budget
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import SeededNoise
 from sherwood.schema.columns import Numeric
-from sherwood.schema.schema import Schema
 
 _SCORING_BINS = 10
 _TAIL = 0.01
 
 
-def scoring_codec(schema: Schema) -> Codec:
+def scoring_codec(audit: Audit) -> Codec:
     """One yardstick for every source, whatever bins its generator used."""
+    schema = audit.release_schema.allowing_gaps(audit.settings.discover)
     return Codec(schema, _SCORING_BINS, refined=False)
 
 
@@ -67,7 +67,7 @@ def learnt_range(audit: Audit, split: Split) -> tuple[float, float] | None:
 class PredictionTask:
     def __init__(self, audit: Audit, split: Split) -> None:
         self._audit, self._split, schema = audit, split, audit.schema
-        self._codec = scoring_codec(audit.release_schema.allowing_gaps(audit.settings.discover))
+        self._codec = scoring_codec(audit)
         hidden = (audit.settings.target, audit.settings.weight)
         self._features = tuple(at for at, name in enumerate(schema.names) if name not in hidden)
         (self._target,) = audit.classes.positions

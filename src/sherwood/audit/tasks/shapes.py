@@ -32,10 +32,15 @@ def largest_groups(real: Table, grouping: str, most: int = _MOST_GROUPS_DRAWN) -
     return np.sort(np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows))])
 
 
+def bars_of(audit: Audit) -> Distributions:
+    """The same bars at every imbalance, so that the summary lists them once."""
+    return Distributions(audit.schema, next(iter(audit.splits.values())).train.values)
+
+
 class ShapesTask:
     def __init__(self, audit: Audit, split: Split) -> None:
         self._audit, self._real = audit, split.train
-        self._codec = scoring_codec(audit.release_schema.allowing_gaps(audit.settings.discover))
+        self._codec = scoring_codec(audit)
         self._real_codes = self._codec.encode(split.train.values)
 
     def real(self) -> Shapes:
@@ -69,4 +74,4 @@ class ShapesTask:
 
     @cached_property
     def _distributions(self) -> Distributions:
-        return Distributions(self._audit.schema, self._real.values)
+        return bars_of(self._audit)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sherwood.audit.evidence import DP_CLASSIFIER
+from sherwood.audit.sources import DP_CLASSIFIER
 from sherwood.replication.cells import Cell, grouped
 from sherwood.replication.claims.verdicts import Case
 from sherwood.replication.grid import DP_WGAN, GENERATORS, PATE_GAN, PRIVBAYES

@@ -1,6 +1,6 @@
 """The claims about classifiers, and about what a subgroup says of the target."""
 
-from sherwood.audit.evidence import DP_CLASSIFIER
+from sherwood.audit.sources import DP_CLASSIFIER
 from sherwood.replication.cells import Cell
 from sherwood.replication.claims import cases
 from sherwood.replication.claims.cases import INVENTED_NATS, NEARLY_ALL, USEFUL

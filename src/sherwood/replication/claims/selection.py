@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sherwood.audit.evidence import DP_CLASSIFIER
+from sherwood.audit.sources import DP_CLASSIFIER
 from sherwood.replication.cells import Cell
 from sherwood.replication.claims.cases import Cells
 from sherwood.replication.claims.verdicts import Case

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
-from sherwood.audit.evidence import PROTECTED_SUFFIX
-from sherwood.audit.judge.wording import epsilon_label
+from sherwood.audit.sources import protected_name
+from sherwood.audit.wording import epsilon_label
 from sherwood.replication import grid
-from sherwood.replication.cells import Cell, grouped
+from sherwood.replication.cells import Cell
 from sherwood.replication.page.tables import markdown
 
 _NOT_RUN = "Not run: add `--setting {}`."
@@ -62,10 +62,11 @@ def cure(cells: Sequence[Cell]) -> str:
         "Accuracy": lambda cell: f"{cell.accuracy:.2f}",
     }
     rows = []
-    for pair in grouped(
-        own, lambda cell: (cell.dataset, cell.source.removesuffix(PROTECTED_SUFFIX), cell.epsilon)
-    ):
-        first = pair[0]
+    found = {(cell.dataset, cell.source, cell.epsilon): cell for cell in own}
+    for first in own:
+        if not (twin := found.get((first.dataset, protected_name(first.source), first.epsilon))):
+            continue
+        pair = [first, twin]
         real = first.as_real()
         names = grid.DATA_SETS[first.dataset].title, f"`{first.source}`"
         figures = (" / ".join(map(show, [*pair, real])) for show in measures.values())

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sherwood.audit.evidence import EVERYONE, REAL
-from sherwood.audit.judge.wording import epsilon_label
+from sherwood.audit.sources import EVERYONE, REAL
+from sherwood.audit.wording import epsilon_label
 from sherwood.replication.digits import unpacked
 from sherwood.replication.grid import DATA_SETS, LEAST_SUBGROUP, SOURCES
 from sherwood.replication.loaders.mnist import DIGITS, SIDE

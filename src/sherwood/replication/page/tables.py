@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sherwood.audit.evidence import PROTECTED_SUFFIX
-from sherwood.audit.judge.wording import epsilon_label
+from sherwood.audit.sources import protected_name
+from sherwood.audit.wording import epsilon_label
 from sherwood.replication.cells import Cell
 from sherwood.replication.claims import cases
 from sherwood.replication.claims.verdicts import HALF_MET, MET, Count, Finding
@@ -82,7 +82,7 @@ def defaults(cells: Sequence[Cell]) -> str:
     sources = [
         source
         for name in DEFAULTS_GENERATORS
-        for source in (f"{name}-paper", name, name + PROTECTED_SUFFIX)
+        for source in (f"{name}-paper", name, protected_name(name))
         if any((source, epsilon) in groups for epsilon in epsilons)
     ]
     measures = {

@@ -21,7 +21,7 @@ _BALANCING_SLACK = 0.5
 def tilts_toward(
     amounts: sparse.csr_array, offsets: Floats | float, sums: Floats, slack: Floats, start: Floats
 ) -> Floats:
-    """Solve: expected sums + slack x tilts = sums. That is a convex problem, for Newton's method."""
+    """Solve: expected sums + slack x tilts = sums. It is convex, so Newton's method does."""
 
     def loss(tilts: Floats) -> float:
         odds = offsets + amounts @ tilts
