@@ -115,7 +115,7 @@ def _row(race: Race, tool: str, method: str, options: argparse.Namespace) -> dic
         kept = _ENVIRONMENTS / tool / f"{race.name}-{method}-{options.limit:g}.pickle"
         if not kept.exists():
             kept.write_bytes(pickle.dumps(_fit(race, tool, method, options.limit)))
-        fits = [pickle.loads(kept.read_bytes())]
+        fits = [pickle.loads(kept.read_bytes())]  # noqa: S301
     gigabytes = max(fit.gigabytes for fit in fits)
     scores = [race.score(fit.output) for fit in fits if fit.output is not None]
     if not scores:

@@ -2,13 +2,12 @@
 
 import math
 import shlex
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from support.evidence import Bench, halves
 
-from sherwood.audit.judge import Criteria, ReleaseHint, judge
+from sherwood.audit.judge import Criteria, Origin
 from sherwood.errors import SettingsError
 
 REAL, SKEWED = halves([8000, 2000]), halves([6000, 4000])
@@ -39,7 +38,7 @@ def test_rules_are_read_as_people_type_them():
 
 def test_a_users_limit_replaces_the_default_and_the_strictest_stands():
     criteria = Criteria.parse(["recall-drop>0.1"], ["recall-drop>0.3", "size-error>2"])
-    assert list(map(str, criteria.tolerances)) == [
+    assert list(map(str, criteria.tolerances[:3])) == [
         "size-error>2",
         "accuracy-drop>0.05",
         "recall-drop>0.1",
@@ -58,21 +57,21 @@ def test_a_rule_fires_only_where_the_interval_clears_its_threshold(minority, fir
 
 def test_a_gain_in_a_score_or_a_loss_by_the_dp_classifier_fires_no_rule():
     bench = Bench(REAL)
-    bench.outcomes[0].correct[::2] = 0
+    bench.outcomes[0].predicted.correct[::2] = 0
     bench.add().add(correct=0, source="dp", kind="dp-classifier")
     assert not bench.judge(["recall-drop>0.1"])["rules"][0]["fired"]
 
 
 def test_the_smallest_passing_epsilon_is_recommended_with_a_line_that_a_shell_reads_back():
     bench = Bench(REAL).add(SKEWED, epsilon=0.1).add(SKEWED, epsilon=0.5).add(epsilon=10.0)
-    bench.add(SKEWED, source="gen+protect", epsilon=0.1).add(source="gen+protect", epsilon=0.5)
+    bench.add(SKEWED, source="aim+protect", epsilon=0.1).add(source="aim+protect", epsilon=0.5)
     advice = bench.judge()["recommendation"]
-    assert (advice["source"], advice["epsilon"]) == ("gen+protect", 0.5)
+    assert (advice["source"], advice["epsilon"]) == ("aim+protect", 0.5)
     assert shlex.split(advice["command"]) == [
-        *("sherwood", "synth", "my data.csv", "--generator", "gen", "--epsilon", "0.5"),
-        *("--protect", "group", "-o", "synthetic.csv"),
+        *("sherwood", "synth", "my data.csv", "--generator", "aim", "--epsilon", "0.5"),
+        *("--target", "y", "--protect", "group", "-o", "synthetic.csv"),
     ]
-    assert "The closest with more privacy is gen at epsilon 0.1." in advice["caveats"][0]
+    assert "The closest with more privacy is aim at epsilon 0.1." in advice["caveats"][0]
     assert bench.judge(tolerate=["size-error>1.5"])["recommendation"]["epsilon"] == 0.1
 
 
@@ -81,7 +80,7 @@ def test_no_dp_is_never_recommended_and_the_closest_is_named():
     advice = bench.judge()["recommendation"]
     assert advice["source"] is advice["command"] is None
     assert advice["closest"]["epsilon"] == 1
-    assert 'The size of group "g1" is off by 100%.' in advice["text"]
+    assert 'group "g1" is inflated from 20% to 40% of rows' in advice["text"]
 
 
 def test_an_invented_group_does_not_hide_which_setting_is_closest():
@@ -93,11 +92,27 @@ def test_an_invented_group_does_not_hide_which_setting_is_closest():
 
 
 def test_a_line_that_points_to_a_draft_schema_says_so():
-    evidence = Bench(REAL).add().evidence()
-    draft = replace(evidence, schema=replace(evidence.schema, read_from_rows=True))
-    release = ReleaseHint(("data.csv", "--schema", "schema.json"))
-    assert not judge(evidence, Criteria(), release)["recommendation"]["caveats"]
-    assert "--schema-is-public" in judge(draft, Criteria(), release)["recommendation"]["caveats"][0]
+    bench, draft = Bench(REAL).add(), Origin(name="a", schema="s.json", schema_is_draft=True)
+    assert not bench.judge()["recommendation"]["caveats"]
+    assert "--schema-is-public" in bench.judge(origin=draft)["recommendation"]["review"]
+
+
+def test_a_group_that_no_method_could_serve_is_named_once_and_blocks_nothing():
+    summary = Bench(halves([50_000, 40_000, 3])).add(halves([49_800, 39_800, 403])).judge()
+    assert summary["recommendation"]["source"] == "aim"
+    assert [(each["group"], each["rows"]) for each in summary["too_small"]] == [("g2", 6)]
+    assert "g2" not in str(summary["findings"])
+
+
+def test_a_generator_whose_epsilon_depends_on_the_rows_is_never_recommended():
+    assert Bench(REAL).add(audit_only=True).judge()["recommendation"]["source"] is None
+
+
+def test_what_stops_a_setting_is_its_first_finding_and_its_worst_figure():
+    summary = Bench(halves([8000, 2000, 14])).add(halves([8000, 2000, 0])).judge()
+    (card,), first = summary["scorecards"], summary["findings"][0]
+    assert (first["group"], first["stops"]) == ("g2", True)
+    assert card["faults"] == [card["worst"]["size-error"]["statement"]] == [first["statement"]]
 
 
 def test_errors_that_cancel_over_fits_do_not_earn_a_recommendation():
@@ -118,15 +133,13 @@ def test_a_table_too_small_to_judge_gets_no_recommendation():
 
 
 def test_many_small_classes_can_still_earn_a_recommendation():
-    assert Bench(np.full((2, 20), 25)).add().judge()["recommendation"]["source"] == "gen"
+    assert Bench(np.full((2, 20), 25)).add().judge()["recommendation"]["source"] == "aim"
 
 
 def test_a_small_groups_doubtful_harm_is_named_in_the_recommendation():
-    advice = Bench(halves([8000, 6])).add(halves([8004, 2])).judge()["recommendation"]
-    assert advice["source"] == "gen"
-    assert (
-        'group "g1" is off by 67%, but with 6 real rows that may be chance' in advice["caveats"][0]
-    )
+    advice = Bench(halves([8000, 12])).add(halves([8006, 6])).judge()["recommendation"]
+    assert advice["source"] == "aim"
+    assert "With 12 real rows, that may be chance" in advice["caveats"][0]
 
 
 def test_failed_fits_count_against_a_setting_and_leave_a_rule_unjudged():

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from sherwood.audit.sampling import held_out
 from support.clinic import clinic, figures, quick_audit
 
 from sherwood import SherwoodError, SherwoodWarning
+from sherwood.audit.splitting import held_out
 
 
 def test_each_stratum_gives_a_quarter_of_its_rows():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.evidence import Bench, alarms, halves, resample
 
-from sherwood.audit.judge import wording
+from sherwood.audit import wording
 
 RULES = ("size-error>0.5", "recall-drop>0.1", "dependence-change>0.001")
 FEW_TEST_ROWS = 2
@@ -118,7 +118,7 @@ def test_findings_come_worst_first_and_name_the_group():
     summary = bench_of(halves([9000, 600, 400, 0])).add(halves([8700, 1200, 0, 100])).judge()
     assert kinds(summary) == ["lost", "invented", "inflated"]
     assert summary["findings"][0]["text"] == (
-        'gen at epsilon 1: The group group "g2" is lost: it has 400 real rows (4%) '
+        'aim at epsilon 1: The group group "g2" is lost: it has 400 real rows (4%) '
         "and no synthetic ones."
     )
     json.dumps(summary, allow_nan=False)
@@ -127,7 +127,7 @@ def test_findings_come_worst_first_and_name_the_group():
 def test_a_class_too_rare_to_prove_lost_is_still_mentioned():
     summary = bench_of(np.array([[500, 400, 2]])).add([[501, 401, 0]]).judge(RULES)
     assert not alarms(summary)
-    assert 'y "y2" is lost' in summary["findings"][0]["text"]
+    assert [each["group"] for each in summary["too_small"]] == ["y2"]
     assert summary["verdicts"][0]["absent_groups"] == ["y2"]
 
 

@@ -44,7 +44,7 @@ def test_a_crash_does_not_exit_as_a_rule_that_fired(cli, monkeypatch, fault):
 
 
 def test_public_names_survive_importing_the_layers():
-    from sherwood.audit import plan  # noqa: F401
+    from sherwood.audit import prepare  # noqa: F401
 
     assert sherwood.audit.__module__ == "sherwood.api.auditing"
     assert all(hasattr(sherwood, name) for name in sherwood.__all__)

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from sherwood.audit.executors import Executor
-from sherwood.audit.scoring import scoring_codec
 from sklearn.linear_model import LogisticRegression
 
-from sherwood.audit.prepare import RealRows, Study
+from sherwood.audit.prepare import Audit, RealRows
+from sherwood.audit.run import Executor
 from sherwood.classifiers.design import Design
 from sherwood.classifiers.estimator import Estimator
 from sherwood.cli.main import run
+from sherwood.encoding.codec import Codec
 from sherwood.replication import digits
 from sherwood.replication import page as replication
 from sherwood.replication.cells import cells_of
@@ -202,7 +202,7 @@ def images():
 def mnist_study(images, **changes):
     (task,) = plan(["mnist"], Choices(sources=("dp-classifier",), kept=(0.25,), epsilons=(5.0,)))
     settings = dataclasses.replace(task.settings_for(images), **changes)
-    return Study(images.schema, settings, images.rows)
+    return Audit(images.schema, settings, images.rows)
 
 
 def test_keeping_a_quarter_of_a_digit_leaves_the_others_whole(images):
@@ -227,6 +227,6 @@ def test_the_pixel_classifier_is_a_logistic_regression_on_ink():
     ink = np.zeros((600, 785), np.uint16)
     ink[:, :12] = rng.random((600, 12)) < 0.3
     labels = (ink[:, :12] @ rng.normal(size=(12, 4)) + rng.gumbel(size=(600, 4))).argmax(axis=1)
-    design = Design(ink, scoring_codec(mnist.SCHEMA).domain, tuple(range(784)))
+    design = Design(ink, Codec(mnist.SCHEMA, 10).domain, tuple(range(784)))
     said = Estimator(PixelLogistic(), 0).predict(design, labels, design)
     assert np.mean(said == LogisticRegression(tol=1e-8).fit(ink, labels).predict(ink)) > 0.98

@@ -156,7 +156,8 @@ class Firefox(Browser):
         # A window cannot be as narrow as a phone, but the tab inside it can.
         self._as_browser(
             f"""Services.console.reset();
-            Object.assign(gBrowser.selectedBrowser.style, {{width: "{width}px", height: "{height}px"}});
+            Object.assign(gBrowser.selectedBrowser.style,
+                {{width: "{width}px", height: "{height}px"}});
             gBrowser.selectedBrowser.focus();"""
         )
         self.driver.navigate(url)

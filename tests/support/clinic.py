@@ -43,7 +43,7 @@ def schema():
 
 def quick_audit(data=None, **changes):
     settings = {"target": "stay", "groups": "sex", "epsilons": 1, "models": 2, "samples": 2}
-    settings |= {"jobs": 1, "progress": False}
+    settings |= {"generators": "privbayes", "jobs": 1, "progress": False}
     return sherwood.audit(clinic() if data is None else data, **settings | changes)
 
 

@@ -1,13 +1,18 @@
-"""Evidence made from counts, so that the judge is tested with no generator or classifier."""
+"""Outcomes made from counts, so that the judge is tested with no generator or classifier."""
 
 import numpy as np
-from sherwood.audit.evidence import EVERYONE, Evidence, Outcome, Run, Scene, Tally
 
-from sherwood.audit.judge import Criteria, ReleaseHint, judge
+from sherwood.audit.judge import Criteria, Origin, judge
+from sherwood.audit.prepare import Audit, RealRows
+from sherwood.audit.settings import AuditSettings
+from sherwood.audit.sources import EVERYONE, Run, Source
+from sherwood.audit.summary.plain import to_plain
+from sherwood.audit.tasks import Outcome
+from sherwood.audit.tasks.prediction import Predicted
 from sherwood.schema.columns import Categorical
 from sherwood.schema.schema import Schema
 
-RELEASE = ReleaseHint(("my data.csv",), ("--protect", "group"))
+ORIGIN = Origin(name="my data.csv", path="my data.csv")
 
 
 def halves(sizes):
@@ -26,63 +31,44 @@ class Bench:
 
     def __init__(self, counts, tested=None, others=0):
         self.counts = np.asarray(counts)
-        tested = self.counts if tested is None else np.asarray(tested)
-        cells = np.repeat(np.arange(tested.size), tested.ravel())
-        self.group, self.label = np.divmod(cells, tested.shape[1])
-        self.others = np.random.default_rng(0).integers(4, size=(len(cells), others))
-        sizes = {"group": tested.shape[0], "y": tested.shape[1]}
+        train, test = (
+            _rows(each, others) for each in (counts, counts if tested is None else tested)
+        )
+        self.group, self.label, self.others = test[:, 0], test[:, 1], test[:, 2:]
+        sizes = dict(zip(("group", "y"), self.counts.shape, strict=True))
         sizes |= {f"x{index}": 4 for index in range(others)}
-        self.schema = Schema(
+        schema = Schema(
             tuple(
                 Categorical(name=name, categories=tuple(f"{name[0]}{i}" for i in range(size)))
                 for name, size in sizes.items()
             )
         )
-        test = np.column_stack([self.group, self.label, self.others]).astype(float)
-        self.scene = Scene(
-            imbalance=None,
-            train=test,
-            test=test,
-            train_sizes=_both(self.counts),
-            test_sizes=_both(tested),
-            test_groups={EVERYONE: np.zeros_like(self.group), "group": self.group},
-            test_classes=self.label,
-        )
+        settings = AuditSettings(target="y", protect=(("group",),), yardsticks=False)
+        self.audit = Audit(schema, settings, RealRows(train=train, test=test))
         self.outcomes = []
         self.add(source="real", kind="real", epsilon=None)
 
-    def add(self, counts=None, correct=1.0, *, source="gen", kind="generator", epsilon=1.0, **rest):
+    def add(self, counts=None, correct=1.0, *, source="aim", kind="generator", epsilon=1.0, **rest):
         """Add one fit: by default an exact copy of the real table, with a perfect classifier."""
-        counts = self.counts if counts is None else np.asarray(counts)
-        tallies = {
-            name: Tally(
-                sizes=None if kind == "dp-classifier" else sizes, hits=sizes, predicted=sizes
-            )
-            for name, sizes in _both(counts.reshape(-1, *self.counts.shape)).items()
-        }
-        run = Run(kind=kind, source=source, epsilon=epsilon, model=len(self.outcomes))
-        correct = np.ones(len(self.group)) * correct
-        self.outcomes.append(Outcome(run=run, tallies=tallies, correct=correct, **rest))
+        counts = (self.counts if counts is None else np.asarray(counts)).astype(float)
+        counts = counts.reshape(-1, *self.counts.shape)
+        sizes = {EVERYONE: counts.sum(axis=-2, keepdims=True), "group": counts}
+        name = source.removesuffix("+protect")
+        own = Source(kind, name, protected=name != source, audit_only=rest.pop("audit_only", False))
+        if own not in self.audit.sources:
+            self.audit.sources.append(own)
+        predicted = Predicted(hits=sizes, said=sizes, correct=np.ones(len(self.group)) * correct)
+        run = Run(own, epsilon, None, len(self.outcomes))
+        self.outcomes.append(Outcome(run=run, sizes=sizes, predicted=predicted, **rest))
         return self
 
     def clear(self):
         del self.outcomes[1:]
         return self
 
-    def evidence(self):
-        groups, classes = (column.categories for column in self.schema.columns[:2])
-        return Evidence(
-            schema=self.schema,
-            target="y",
-            classes=classes,
-            groups={EVERYONE: (EVERYONE,), "group": groups},
-            pairs=(),
-            scenes=(self.scene,),
-            outcomes=tuple(self.outcomes),
-        )
-
-    def judge(self, fail_on=(), tolerate=()):
-        return judge(self.evidence(), Criteria.parse(fail_on, tolerate), RELEASE)
+    def judge(self, fail_on=(), tolerate=(), origin=ORIGIN):
+        criteria = Criteria.parse(fail_on, tolerate)
+        return to_plain(judge(self.audit, self.outcomes, criteria, origin)[0])
 
     def verdict(self):
         return next(each for each in self.judge()["verdicts"] if each["grouping"] == "group")
@@ -98,5 +84,8 @@ def alarms(summary):
     ]
 
 
-def _both(counts):
-    return {EVERYONE: counts.sum(axis=-2, keepdims=True), "group": counts}
+def _rows(counts, others):
+    counts = np.asarray(counts)
+    cells = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), counts.shape[1])
+    rest = np.random.default_rng(0).integers(4, size=(len(cells[0]), others))
+    return np.column_stack([*cells, rest]).astype(float)

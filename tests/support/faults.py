@@ -27,7 +27,7 @@ def wrap(patch, owner, name, wrapper):
 
 
 def before_release(patch, change):
-    """`change` is given the file, `schema` and `reading`, and returns any of them that it alters."""
+    """`change` is given the file, `schema` and `reading`, and returns those that it alters."""
 
     def release(original, source, *args, **how):
         how = {"source": source, **how, **(change(source, **how) or {})}

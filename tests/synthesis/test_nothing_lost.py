@@ -13,7 +13,11 @@ from sherwood import SherwoodError
 def test_a_fit_whose_rows_overflow_a_workbook_is_kept(synth, cli, monkeypatch):
     monkeypatch.setattr(sherwood.Model, "rows", 1_100_000)
     ran = synth("-o", "out.xlsx")
-    assert (ran.status, "Excel" in ran.err, Path("out.xlsx").exists()) == (2, True, False)
+    assert (ran.status, ".xlsx file holds" in ran.err, Path("out.xlsx").exists()) == (
+        2,
+        True,
+        False,
+    )
     (line,) = (line for line in ran.err.splitlines() if "sherwood sample" in line)
     command = shlex.split(line.partition("cost: sherwood ")[2].replace("FILE", "out.csv"))
     assert cli(*command, "--rows", 10).status == 0

@@ -38,8 +38,9 @@ def write_folder(
 
 def _write_spreadsheet(path: Path, frame: pd.DataFrame) -> None:
     defused = {
-        name: frame[name].str.replace(_FORMULA_START, r"'\1", regex=True)
-        for name in frame.select_dtypes("str")
+        str(name): column.str.replace(_FORMULA_START, r"'\1", regex=True)
+        for name, column in frame.items()
+        if column.dtype == "str"
     }
     with atomic(path) as scratch:
         table = pa.Table.from_pandas(frame.assign(**defused), preserve_index=False)

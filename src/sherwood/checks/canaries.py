@@ -40,7 +40,7 @@ def canary_bound(subject: Subject) -> float | None:
     known = 2 * company * (sum(places) % 2)
     present = np.random.default_rng().random(CANARIES) < 0.5
     columns = {
-        name: pd.Categorical.from_codes(np.repeat(codes, known + present), labels)
+        name: pd.Categorical.from_codes(np.repeat(codes, known + present), pd.Index(labels))
         for name, codes in zip(("ward", "bed"), places, strict=True)
     }
     release = releasing(

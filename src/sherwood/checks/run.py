@@ -59,7 +59,7 @@ def subjects(generators: list[str], budget: Budget) -> list[Subject]:
 
 
 def replay_faults(subject: Subject, folder: Path) -> list[str]:
-    path, faults = folder / "table.csv", []
+    path, faults = folder / "table.csv", list[str]()
     for use in USES:
         faults += replay(subject.release(path, use), subject.neighbours(path, use), subject.budget)
     return faults

@@ -18,12 +18,12 @@ def ratio(part: Ints | Floats, whole: Ints | Floats) -> Floats:
     return part / np.where(whole > 0, whole, np.nan)
 
 
-def shares(sizes: Ints) -> Floats:
+def shares(sizes: Ints | Floats) -> Floats:
     """Each group and class as a share of all the table's rows."""
     return ratio(sizes, sizes.sum(axis=(-2, -1), keepdims=True))
 
 
-def mutual_information(sizes: Ints) -> Floats:
+def mutual_information(sizes: Ints | Floats) -> Floats:
     """Between group and class, in nats, by the plug-in estimate."""
     joint = shares(sizes)
     by_group, by_class = joint.sum(axis=-1), joint.sum(axis=-2)

@@ -161,7 +161,7 @@ class AdjustedNetwork:
 
     def _keys(self, codes: Codes, columns: Iterable[int]) -> Ints:
         """Number the rows' combinations of as many of these columns as there are rows to tell."""
-        domain, taken = self.network.domain, []
+        domain, taken = self.network.domain, list[int]()
         for column in dict.fromkeys(columns):
             enough = column not in self.leading and domain.cells(taken) > 16 * len(codes)
             if enough or domain.cells((*taken, column)) > _KEY_CELLS:

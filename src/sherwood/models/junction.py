@@ -45,12 +45,12 @@ class JunctionTree:
 
         rows, columns, start = [], [], 0
         smallest_first = sorted(self._axes, key=lambda column: self._count(self._axes[column]))
-        for axes in map(self._as_axes, marginals):
-            needed = set(columns_of(axes))
+        for table in map(self._as_axes, marginals):
+            needed = set(columns_of(table))
             host = next(c for c in smallest_first if needed.issubset(self._axes[c]))
-            rows.append(start + self._cell_within(host, axes))
+            rows.append(start + self._cell_within(host, table))
             columns.append(np.arange(self._spans[host].start, self._spans[host].stop))
-            start += math.prod(axis.size for axis in axes)
+            start += math.prod(axis.size for axis in table)
         entries = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
         self._sums = sparse.csr_array((np.ones(len(entries[0])), entries), (start, self._cells))
         self._spread, self.parameters = self._sums.T, start

@@ -88,7 +88,9 @@ class Tree:
 
         held = [table for table in chosen if covers(table.columns)]
         inner = [zero for zero in zeros if covers(columns_of(zero.axes))]
-        axes = list(dict.fromkeys(each.axes for each in (*held, *inner)))
+        axes = list(
+            dict.fromkeys([*(table.axes for table in held), *(zero.axes for zero in inner)])
+        )
         shapes = {each: tuple(axis.size for axis in each) for each in axes}
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])[:-1]
 

@@ -69,7 +69,7 @@ CHANGES = {
 CURE = "cure"
 """Not in the study: with and without protection, where a generator shows a Matthew effect."""
 CURE_SHARE = 0.1
-CURES = {
+CURES: dict[str, dict[str, tuple[float, ...]]] = {
     "adult": {PATE_GAN: (1.0, math.inf), OUR_PATE_GAN: (1.0,)},
     "texas": {DP_WGAN: (10.0,), OUR_PATE_GAN: (10.0,)},
     "purchases": {DP_WGAN: (10.0,), OUR_PATE_GAN: (100.0,)},

@@ -104,7 +104,7 @@ class Task:
         """An audit takes a class's share of all the rows, where the study gives the part kept."""
         if self.scene != KEPT or self.level is None:
             return self.settings
-        digits = data.rows.train[:, data.schema.position(self.settings.target)]
+        digits = data.rows.train[:, data.schema.position(DATA_SETS[self.dataset].target)]
         rare = int((digits == int(grid.UNDERSAMPLED_DIGIT)).sum())
         share = rare * self.level / (len(digits) - rare * (1 - self.level))
         return replace(self.settings, imbalances=(share,), minority_class=grid.UNDERSAMPLED_DIGIT)

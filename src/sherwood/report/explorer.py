@@ -33,7 +33,7 @@ class Explorer:
             (grouping, group, sum(rows))
             for grouping, sizes in view.summary.real_sizes[0].groupings.items()
             for group, rows in zip(sizes.groups, sizes.train, strict=True)
-            if grouping != EVERYONE and (sum(rows) or (grouping, group) in named)
+            if grouping != EVERYONE and (any(rows) or (grouping, group) in named)
         ]
         kept = set(sorted(groups, key=lambda g: (g[:2] not in named, -g[2]))[:_MOST_CHOICES])
         self.left_off = len(groups) - len(kept)

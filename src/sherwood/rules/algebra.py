@@ -50,8 +50,8 @@ def clauses(node: Node) -> list[Node]:
             if inner.op == "abs" and sign in ("<", "<="):
                 floor = arithmetic("*", number(-1), limit)
                 return [
-                    compare(FLIPPED[sign], *inner.args, floor),
-                    compare(sign, *inner.args, limit),
+                    compare(FLIPPED[sign], inner.args[0], floor),
+                    compare(sign, inner.args[0], limit),
                 ]
     return [node]
 

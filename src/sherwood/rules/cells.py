@@ -61,5 +61,5 @@ def allowed(demands: Sequence[Node], codec: Codec) -> dict[int, Mask]:
     for marginal, false in forbidden(demands, codec).items():
         for axis, at in enumerate(marginal):
             possible = ~np.moveaxis(false, axis, 0).reshape(false.shape[axis], -1).all(axis=1)
-            masks[at] = possible & masks.get(at, True)
+            masks[at] = np.asarray(possible & masks.get(at, True))
     return {at: mask for at, mask in masks.items() if not mask.all()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, cast
 
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
@@ -48,10 +49,17 @@ _SYMBOLS = {
     "!=",
     *tree.OPPOSITE,
 }
-_SIGNS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.EQ: "=", exp.NEQ: "<>"}
-_OPERATIONS = {exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.Pow: "power"}
-_ON_ONE_NUMBER = {exp.Abs: "abs", exp.Floor: "floor", exp.Ceil: "ceil"}
-_PARTS = {exp.Year: "year", exp.Month: "month", exp.Day: "day", exp.Hour: "hour"}
+_SIGNS: dict[type, str] = {
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+}
+_OPERATIONS: dict[type, str] = {exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.Pow: "power"}
+_ON_ONE_NUMBER: dict[type, str] = {exp.Abs: "abs", exp.Floor: "floor", exp.Ceil: "ceil"}
+_PARTS: dict[type, str] = {exp.Year: "year", exp.Month: "month", exp.Day: "day", exp.Hour: "hour"}
 _PARTS |= {exp.Minute: "minute", exp.DayOfWeek: "dayofweek", exp.DayOfWeekIso: "isodow"}
 _CASTS = {"DATE": "date", "TIME": "time", "DATETIME": "datetime"}
 _CASTS |= {"TIMESTAMP": "datetime", "TIMESTAMPNTZ": "datetime"}
@@ -174,7 +182,9 @@ class _Binder:
     def _test(self, syntax: exp.Expression) -> Node | None:
         match syntax:
             case exp.And() | exp.Or():
-                return joined(syntax.key, *map(self.condition, syntax.flatten(unnest=False)))
+                return joined(
+                    syntax.key, *map(self.condition, cast(Any, syntax).flatten(unnest=False))
+                )
             case exp.Not():
                 return negated(self.condition(syntax.this))
             case exp.Boolean():

@@ -285,7 +285,8 @@ def _of_one_kind(column: Numeric, clause: Node, at: int, columns: Sequence[Colum
     """Whether a column and its base cover much the same range, so that they may lie close."""
     found = algebra.solved(clause, at)
     assert found is not None
-    low, high = span(found[1], {each: _range(columns[each]) for each in found[1].columns})
+    ends = span(found[1], {each: _range(columns[each]) for each in found[1].columns})
+    low, high = map(float, ends)
     shared = min(high, column.maximum) - max(low, column.minimum)
     both = max(high, column.maximum) - min(low, column.minimum)
     return bool(column.type in CALENDAR_TYPES or shared >= both / 2)

@@ -45,8 +45,8 @@ def suggest(schema: Schema, values: Values) -> tuple[str, ...]:
     found += [each for _, each in sorted(ranked, key=lambda pair: pair[0])]
     texts = tuple(each.rule for each in found if each.rule not in schema.rules)[:_MOST_SUGGESTED]
     padded = np.pad(values, ((0, 0), (0, len(schema.columns) - len(columns))))
-    broken = Rules(replace(schema, rules=texts)).broken(padded).any(axis=0)
-    return tuple(itertools.compress(texts, ~broken))
+    broken = Rules(replace(schema, rules=texts)).broken(padded).sum(axis=0)
+    return tuple(itertools.compress(texts, broken == 0))
 
 
 def _orders(columns: tuple[Column, ...], values: Values) -> Iterator[_Found]:
@@ -71,7 +71,7 @@ def _sums(columns: tuple[Column, ...], values: Values) -> Iterator[_Found]:
     some = values[:: max(len(values) // _ROWS_TRIED, 1)]
     for one, other in itertools.combinations(amounts, 2):
         apart = np.abs(some[:, amounts] - (some[:, one] + some[:, other])[:, None]) > 1e-6
-        for total in set(itertools.compress(amounts, ~apart.any(axis=0))) - {one, other}:
+        for total in set(itertools.compress(amounts, apart.sum(axis=0) == 0)) - {one, other}:
             parts = values[:, [one, other]]
             telling = ((parts != 0).all(axis=1) & ~np.isnan(parts.sum(1) + values[:, total])).sum()
             if telling >= _LEAST_EXPECTED:

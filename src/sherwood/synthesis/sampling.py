@@ -72,5 +72,5 @@ class RowSampler:
             # A fit that is paid for must give rows, however tangled its rules are.
             ruled = sorted(map(self._shape.schema.position, self._rules.names))
             donors = (values[kept] if kept.any() else self._rules.examples)[:, ruled]
-            values[np.ix_(~kept, ruled)] = rng.choice(donors, rows - kept.sum())
+            values[np.ix_(~kept, np.array(ruled))] = rng.choice(donors, rows - kept.sum())
         return values

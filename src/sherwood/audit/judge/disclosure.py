@@ -126,7 +126,9 @@ def _exposures(
                 copied=Measured(copied.excess, copied.bounds(FALSE_ALARM_RATE))
                 if copied.rows
                 else None,
-                attack=found and Measured(found.attack.value, found.bounds(FALSE_ALARM_RATE)),
-                control=found and Measured(found.control.value, found.control.bounds()),
+                attack=Measured(found.attack.value, found.bounds(FALSE_ALARM_RATE))
+                if found
+                else None,
+                control=Measured(found.control.value, found.control.bounds()) if found else None,
             )
             yield row, found

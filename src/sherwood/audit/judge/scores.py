@@ -79,7 +79,8 @@ def score_changes(audit: Audit, fits: Fits, grouping: str, risk: float) -> Itera
             test=test,
             target=audit.settings.target,
             cells=[
-                Cell(grouping, names[at // len(labels)], labels[at % len(labels)]) for at in held
+                Cell(grouping, names[at // len(labels)], labels[at % len(labels)])
+                for at in held.tolist()
             ],
             of_row=places[keys],
             training_rows=own,

@@ -28,7 +28,7 @@ def to_plain(value: Any) -> Any:
         return [to_plain(item) for item in value]
     if not dataclasses.is_dataclass(value):
         return value
-    record = {}
+    record: dict[str, Any] = {}
     for field in dataclasses.fields(value):
         item = to_plain(getattr(value, field.name))
         if item is not None or field.default is not None:

@@ -87,7 +87,9 @@ class _Rounds:
         model, before = self._model, self._estimates
         rows = int(np.clip(_CELLS_TO_ESTIMATE // len(self._options), *_ROWS_TO_ESTIMATE))
         drawn, self._scale = model.refit().draw(rows, self._table.rng), model.rows / rows
-        self._estimates = [self._scale * model.domain.count(drawn, o) for o in self._options]
+        self._estimates = [
+            np.multiply(self._scale, model.domain.count(drawn, o)) for o in self._options
+        ]
         self._weights = self._weighed(drawn)
         moved = sum(np.abs(self._estimates[i] - before[i]).sum() for i in self._chosen)
         cells = sum(before[index].size for index in self._chosen)

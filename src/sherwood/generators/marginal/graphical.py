@@ -14,7 +14,7 @@ from sherwood.generators.marginal.merging import kin_of, merge_rare
 from sherwood.generators.settings import require_range
 from sherwood.limits import MOST_BINS
 from sherwood.models.adjusted import AdjustedNetwork
-from sherwood.models.counts import column_counts, estimated_rows
+from sherwood.models.counts import column_counts, estimated_rows, sums_by
 from sherwood.models.elimination import Elimination
 from sherwood.models.marginal import MarginalModel
 from sherwood.models.tables import columns_of
@@ -93,7 +93,7 @@ class GrowingModel:
     def singles(self) -> list[Floats]:
         """Return each merged column's counts."""
         fine = column_counts(self._private.measurements, self._private.domain.sizes)
-        return [np.bincount(merging.lookup, fine[merging.column]) for merging in self._mergings]
+        return [sums_by(merging.lookup, fine[merging.column]) for merging in self._mergings]
 
     def merged(self, marginal: Marginal) -> Marginal:
         """Return where the private table holds the merged copies of these columns."""

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sherwood.arrays import Floats, Ints, State, Values
+from sherwood.models.counts import sums_by
 from sherwood.schema.columns import Numeric
 from sherwood.schema.schema import Schema
 from sherwood.synthesis.weights.margins import Margin, group_count
@@ -173,7 +174,7 @@ class Weighting:
         every = np.zeros(starts[-1])
         every[used] = logs
         weights = self._bounded(values[:, self.position] * np.exp(members @ logs)) / len(values)
-        portions = np.bincount(cells.ravel(), weights.repeat(len(totals)), starts[-1])
+        portions = sums_by(cells.ravel(), weights.repeat(len(totals)), starts[-1])
         fitted = (
             replace(each, logs=every[start:end], portions=portions[start:end], spread=float(spread))
             for each, (start, end), spread in zip(totals, pairwise(starts), spreads, strict=True)

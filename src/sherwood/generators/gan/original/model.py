@@ -25,7 +25,7 @@ class Scaling:
     def scaled(self, codes: Codes) -> Singles:
         codes = self._ordered(codes)
         if not self.one_hot:
-            return codes / np.maximum(self._last, 1)
+            return np.divide(codes, np.maximum(self._last, 1), dtype=np.float32)
         rows = np.zeros((*codes.shape[:-1], self.features), np.float32)
         np.put_along_axis(rows, codes + self._starts, 1, axis=-1)
         return rows
