@@ -75,13 +75,20 @@ def test_a_condition_that_is_never_met_is_refused(short_search, wrap, codes):
         sample_where(wrap(network(1e-12)), 10, rng(), only(DOMAIN, c2=codes))
 
 
+class Unknown:
+    """A generator whose model protection can only sample, as a GAN's."""
+
+    def fit(self, private, context):
+        return opaque(DEFAULT.fit(private, context))
+
+
 @pytest.fixture(scope="module")
 def protected():
     """Protection moves this model far from its inner one, which saw few of group 0."""
     rows, halves = chain(), Recoding(2, (0,) * 6 + (1,) * 6)
     skewed = rows[(rows[:, 0] > 0) | (rng(1).random(len(rows)) < 0.3)]
     focus = focus_on(CHAIN, (0, halves), target=4)
-    quotas = fit(Protected(DEFAULT), rows, CHAIN, math.inf, focus=focus).quotas
+    quotas = fit(Protected(Unknown()), rows, CHAIN, math.inf, focus=focus).quotas
     return ProtectedModel(fit(DEFAULT, skewed, CHAIN, math.inf), quotas)
 
 

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from sherwood.api.arguments import several
+from sherwood.api.arguments import several, texts
 from sherwood.arrays import Values
-from sherwood.errors import SettingsError, require_whole_number
+from sherwood.errors import SettingsError, require_whole_number, warn
 from sherwood.files import PathLike, beside, check_outputs, write_text
 from sherwood.intake import check_output_format, to_frame, write_values
 from sherwood.limits import MOST_CELLS
@@ -60,16 +60,30 @@ class Model:
         *,
         where: Conditions = None,
         seed: int | None = None,
+        replicates: int | None = None,
     ) -> pd.DataFrame:
         """Draw rows, at no further cost in privacy.
 
         `where` maps a column to the value, or the list of categories, that every row must have.
-        Or it is a condition such as "age >= 65", or a list of conditions.
+        Or it is a condition such as "age >= 65", or a list of conditions. `replicates` stacks
+        that many tables, which differ as much as the truth is uncertain.
         """
-        rows = self._row_count(rows)
-        if rows * len(self.schema.columns) > MOST_CELLS:
-            raise SettingsError(f"{rows:,} rows are too many to hold. Stream them with `write`.")
-        return to_frame(self.schema, np.concatenate(list(self._chunks(rows, where, seed))))
+        schema, total, sampled = self._drawn(rows, where, seed, replicates)
+        if total * len(schema.columns) > MOST_CELLS:
+            raise SettingsError(f"{total:,} rows are too many to hold. Stream them with `write`.")
+        return to_frame(schema, np.concatenate(list(sampled)))
+
+    def estimate(
+        self, analyses: str | Iterable[str], *more: str, where: Conditions = None
+    ) -> pd.DataFrame:
+        """Give each figure with a 95% interval for the population, at no cost in privacy.
+
+        `basis` says whether a figure was `measured` or only `modelled`. `low` and `high` are
+        missing where an interval would be a guess.
+        """
+        from sherwood.synthesis.estimates import estimate
+
+        return estimate(self._released, (*texts(analyses), *more), _where(where))
 
     def write(
         self,
@@ -78,22 +92,22 @@ class Model:
         *,
         where: Conditions = None,
         seed: int | None = None,
+        replicates: int | None = None,
         progress: bool = False,
     ) -> None:
         """Stream a sample to a file, with the statement beside it."""
-        rows = self._row_count(rows)
-        check_sample_path(path, rows, self._inputs)
-        sampled = self._chunks(rows, where, seed)
+        schema, total, sampled = self._drawn(rows, where, seed, replicates)
+        check_sample_path(path, total, self._inputs)
         with progress_bar("Writing", show=progress) as bar:
 
             def counted() -> Iterator[Values]:
                 done = 0
                 for chunk in sampled:
-                    bar(done, rows)
+                    bar(done, total)
                     yield chunk
                     done += len(chunk)
 
-            write_values(path, self.schema, counted())
+            write_values(path, schema, counted())
         with Path(path).open("rb") as written:
             checksum = hashlib.file_digest(written, "sha256").hexdigest()
         write_text(
@@ -110,14 +124,26 @@ class Model:
             f"delta {self.delta:g}, {len(self.schema.columns)} columns>"
         )
 
-    def _row_count(self, rows: int | None) -> int:
+    def _drawn(
+        self, rows: int | None, where: Conditions, seed: int | None, count: int | None
+    ) -> tuple[Schema, int, Iterator[Values]]:
+        """Return the schema, the number and the chunks of the rows that are asked for."""
         check_rows(rows)
-        return self.rows if rows is None else int(rows)
-
-    def _chunks(self, rows: int, where: Conditions, seed: int | None) -> Iterator[Values]:
+        released, each = self._released, self.rows if rows is None else int(rows)
         if seed is not None:
             require_whole_number("seed", seed, 0, 2**63 - 1)
-        return chunks(self._released, rows, _where(where), seed)
+        if count is None:
+            return self.schema, each, chunks(released, each, _where(where), seed)
+        from sherwood.synthesis.replicates import MOST_REPLICATES, numbered, replicates
+
+        require_whole_number("replicates", count, 2, MOST_REPLICATES)
+        schema = numbered(released, count)
+        if rows is not None or where:
+            warn(
+                "The rule that pools replicates needs each to have as many rows as the real "
+                "table has of its kind. Leave out --rows and --where, and filter afterwards."
+            )
+        return schema, each * count, replicates(released, count, each, _where(where), seed)
 
 
 def _where(where: Conditions) -> Where:

@@ -5,19 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from sherwood.audit.summary import FORMAT_VERSION
 from sherwood.errors import InputError
-from sherwood.files import PathLike, atomic, write_text
+from sherwood.files import PathLike, write_text
+from sherwood.tables.figures import write_figures
 
 SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS = "summary.json", "results.parquet", "results.csv"
 REPORT, CONCLUSIONS = "report.html", "conclusions.csv"
 OUTPUTS = (SUMMARY, EXACT_RESULTS, SPREADSHEET_RESULTS, CONCLUSIONS, REPORT)
 SCHEMA, SPARE_SCHEMA = "audit-schema.json", "audit-schema.draft-{}.json"
-
-_FORMULA_START = r"^([=+\-@\t\r])"
 
 
 def write_folder(
@@ -28,23 +25,11 @@ def write_folder(
 ) -> None:
     """Write the summary last, so that a folder that has one is whole."""
     text = json.dumps(summary, indent=1, allow_nan=False, ensure_ascii=False)
-    with atomic(folder / EXACT_RESULTS) as scratch:
-        results.to_parquet(scratch, index=False, compression="zstd")
-    _write_spreadsheet(folder / SPREADSHEET_RESULTS, results)
+    write_figures(folder / EXACT_RESULTS, results)
+    write_figures(folder / SPREADSHEET_RESULTS, results)
     if conclusions is not None:
-        _write_spreadsheet(folder / CONCLUSIONS, conclusions)
+        write_figures(folder / CONCLUSIONS, conclusions)
     write_text(folder / SUMMARY, text + "\n")
-
-
-def _write_spreadsheet(path: Path, frame: pd.DataFrame) -> None:
-    defused = {
-        str(name): column.str.replace(_FORMULA_START, r"'\1", regex=True)
-        for name, column in frame.items()
-        if column.dtype == "str"
-    }
-    with atomic(path) as scratch:
-        table = pa.Table.from_pandas(frame.assign(**defused), preserve_index=False)
-        pyarrow.csv.write_csv(table, scratch, pyarrow.csv.WriteOptions(quoting_header="none"))
 
 
 def read_folder(folder: PathLike) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -11,6 +11,7 @@ import typer
 
 from sherwood.cli.audit import audit, compare, demo
 from sherwood.cli.check_privacy import check_privacy
+from sherwood.cli.estimate import estimate
 from sherwood.cli.paper import paper
 from sherwood.cli.release import sample, synth
 from sherwood.cli.report import report
@@ -27,7 +28,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, schema, audit, compare, report, synth, sample, check_privacy, paper):
+for command in (
+    demo,
+    schema,
+    audit,
+    compare,
+    report,
+    synth,
+    sample,
+    estimate,
+    check_privacy,
+    paper,
+):
     app.command()(command)
 
 

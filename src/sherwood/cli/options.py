@@ -64,6 +64,14 @@ Keep = Annotated[
         "'log(income) ~ sex + age'. Repeatable.",
     ),
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CONDITION",
+        help="Only rows that meet this: COL=VALUE, or SQL such as 'age >= 65'. "
+        "Repeat COL=VALUE to allow several of a column's values.",
+    ),
+]
 Weight = Annotated[
     str | None, typer.Option(metavar="COL", help="The column that holds each row's survey weight.")
 ]

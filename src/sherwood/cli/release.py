@@ -133,12 +133,13 @@ def sample(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from --save-model.")],
     output: options.Output,
     rows: options.Rows = None,
-    where: Annotated[
-        list[str] | None,
+    where: options.Where = None,
+    replicates: Annotated[
+        int | None,
         typer.Option(
-            metavar="CONDITION",
-            help="Only rows that meet this: COL=VALUE, or SQL such as 'age >= 65'. "
-            "Repeat COL=VALUE to allow several of a column's values.",
+            metavar="M",
+            help="Write M tables that differ as much as the truth is uncertain, one below another, "
+            "numbered in a column `replicate`.",
         ),
     ] = None,
     seed: Annotated[
@@ -147,14 +148,14 @@ def sample(
 ) -> None:
     """Draw rows from a saved model, at no further cost in privacy."""
     loaded = sherwood.load(model)
-    loaded.write(output, rows, where=where, seed=seed, progress=True)
-    _say_written(loaded, output, rows)
+    loaded.write(output, rows, where=where, seed=seed, replicates=replicates, progress=True)
+    _say_written(loaded, output, rows, replicates)
 
 
-def _say_written(model: "Model", output: Path, rows: int | None) -> None:
+def _say_written(model: "Model", output: Path, rows: int | None, tables: int | None = None) -> None:
     from sherwood.api.model import statement_path
 
     typer.echo(
-        f"Wrote {rows or model.rows:,} rows to {output}, "
+        f"Wrote {f'{tables} tables of ' if tables else ''}{rows or model.rows:,} rows to {output}, "
         f"and the statement to {statement_path(output)}."
     )

@@ -50,7 +50,7 @@ def schema(
         column.overflow = "fold"
     for field in loaded.schema.fields:
         cells = (field.name, *_summary(field), loaded.reasons[field.name])
-        guesses.add_row(*(Text(_printable(cell)) for cell in cells))
+        guesses.add_row(*(Text(printable(cell)) for cell in cells))
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(guesses)
     if suggested := suggest(loaded.schema, table.values)[:_MOST_RULES_SHOWN]:
@@ -60,15 +60,15 @@ def schema(
             soft_wrap=True,
         )
         for rule in suggested:
-            console.print(_printable(f"  {json.dumps(rule, ensure_ascii=False)}"), soft_wrap=True)
+            console.print(printable(f"  {json.dumps(rule, ensure_ascii=False)}"), soft_wrap=True)
     if out and (copy := _save(loaded.schema, out)):
         console.print(
-            _printable(f"Replaced {out}, and kept what it held as {copy}."), soft_wrap=True
+            printable(f"Replaced {out}, and kept what it held as {copy}."), soft_wrap=True
         )
     console.print(
         f"\nThis draft was read from the rows ({len(table.values):,} of them), so it holds real "
         "extremes and rare values. Neither it nor any rule above is public. "
-        + (f"Review {_printable(str(out))}." if out else "Save it with -o schema.json."),
+        + (f"Review {printable(str(out))}." if out else "Save it with -o schema.json."),
         soft_wrap=True,
     )
 
@@ -103,6 +103,6 @@ def _summary(field: "Field") -> tuple[str, str]:
     return field.type, f"{low} to {high}{'; often ' * bool(spikes)}{', '.join(spikes)}{gaps}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Show control characters, which a terminal would otherwise obey."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -65,6 +65,9 @@ class Codec:
             values[:, position] = coder.decode(codes[:, position], rng)
         return values
 
+    def encode_column(self, position: int, values: Floats) -> Codes:
+        return self._coders[position].encode(values)
+
     def decode_column(self, position: int, codes: Codes, rng: np.random.Generator) -> Floats:
         return self._coders[position].decode(codes, rng)
 

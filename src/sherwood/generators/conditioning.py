@@ -1,6 +1,5 @@
 """Rows that meet a condition, from any model. All of it is post-processing."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
@@ -13,16 +12,13 @@ from sherwood.errors import SettingsError, warn
 from sherwood.generators.base import Model
 from sherwood.generators.protection.protected_model import ProtectedModel
 from sherwood.generators.protection.quotas import Sampler
-from sherwood.models.elimination import Elimination
-from sherwood.models.junction import JunctionTree
+from sherwood.models.conditioning import conditioned, never_met
+from sherwood.models.marginal import MarginalModel
 from sherwood.models.network import BayesNet
 
 Condition: TypeAlias = Mapping[int, Mask]
 """For some columns, which of their codes a row may have."""
 
-_MOST_EXACT_CELLS = 4_000_000
-_LEAST_CHANCE = 1e-8
-_LOG_OF_ZERO = -1000.0
 _CELLS_SEARCHED = 60_000_000
 _CELLS_IN_BATCH = 4_000_000
 _TRIES_PER_ROW = 20
@@ -33,7 +29,7 @@ _ROWS_TO_WEIGH_GROUPS = 50_000
 def sampler_where(model: Model, allowed: Condition, rng: np.random.Generator) -> Sampler:
     """Return what draws rows from the model's distribution given the condition."""
     if not all(codes.any() for codes in allowed.values()):
-        raise _never()
+        raise never_met()
     return _sampler(model, allowed, rng)
 
 
@@ -42,7 +38,9 @@ def _sampler(model: Model, allowed: Condition, rng: np.random.Generator) -> Samp
         return model.sample
     if isinstance(model, ProtectedModel):
         return _protected_given(model, allowed, rng)
-    if isinstance(model, BayesNet) and (network := _network_given(model, allowed)):
+    if isinstance(model, MarginalModel) and (exact := model.given(allowed)):
+        return exact
+    if isinstance(model, BayesNet) and (network := conditioned(model, allowed)):
         return network.sample
 
     def some(rows: int, rng: np.random.Generator) -> Codes:
@@ -50,29 +48,6 @@ def _sampler(model: Model, allowed: Condition, rng: np.random.Generator) -> Samp
         return codes[np.all([mask[codes[:, c]] for c, mask in allowed.items()], axis=0)]
 
     return Search(some, "so they are repeated, with numbers drawn afresh within their bins").sample
-
-
-def _network_given(network: BayesNet, allowed: Condition) -> BayesNet | None:
-    """Condition exactly, unless that takes too many cells. Only ancestors' tables change."""
-    pairs = list(zip(network.families, network.tables, strict=True))
-    ancestors = set(allowed)
-    for family in reversed(network.families):
-        if family.child in ancestors:
-            ancestors.update(family.parents)
-    changed = [(family, table) for family, table in pairs if family.child in ancestors]
-    marginals = [family.marginal for family, _ in changed]
-    elimination = Elimination.greedy(network.domain.sizes, marginals)
-    if elimination.cells > _MOST_EXACT_CELLS:
-        return None
-
-    chances = np.concatenate([(table * allowed.get(f.child, 1)).ravel() for f, table in changed])
-    weights = np.log(chances, where=chances > 0, out=np.full(len(chances), _LOG_OF_ZERO))
-    families, tables, log_chance = JunctionTree(elimination, marginals).network(weights)
-    if log_chance < math.log(_LEAST_CHANCE):
-        raise _never()
-    families += [family for family, _ in pairs if family.child not in ancestors]
-    tables += [table for family, table in pairs if family.child not in ancestors]
-    return BayesNet(network.domain, families, tables, network.width)
 
 
 class Search:
@@ -105,7 +80,7 @@ class Search:
 
     def _give_up(self, found: NDArray[Any], tried: int) -> NDArray[Any]:
         if len(found) < _FEWEST_TO_REPEAT:
-            raise _never()
+            raise never_met()
         warn(
             f"Only {len(found):,} of {tried:,} generated rows met the condition, {self._outcome}. "
             "Ask for fewer rows or a wider condition to avoid repeats."
@@ -125,7 +100,7 @@ def _protected_given(
             shares = shares * in_band[bands]
             whole_bands[recoding.column] = in_band[list(recoding.lookup)]
     if not shares.any():
-        raise _never()
+        raise never_met()
     rest = {
         c: mask for c, mask in allowed.items() if not np.array_equal(mask, whole_bands.get(c, ()))
     }
@@ -142,12 +117,5 @@ def _protected_given(
         # A cell that the inner model never generates tells nothing about the condition.
         shares = shares * np.where(given + anyhow > 0, given / anyhow.clip(1), 1)
     if not shares.any():
-        raise _never()
+        raise never_met()
     return partial(quotas.with_shares(shares).fill, inner, allowed=allowed)
-
-
-def _never() -> SettingsError:
-    return SettingsError(
-        "The model never, or almost never, generates a row that meets this condition. "
-        "Widen the condition, or drop a part of it."
-    )

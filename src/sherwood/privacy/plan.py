@@ -24,6 +24,9 @@ NUMBERS = 0.3
 WEIGHTS = 0.2
 """Of what the generator would get, kept back to sum the survey weights."""
 
+KEPT, MOST_KEPT = 0.2, 0.45
+"""Likewise, for the sums of one kept analysis and of many."""
+
 ROWS_PER_PERSON = 0.05
 """Of epsilon, paid for each person before the ledger opens on the rest."""
 DETAILS_POOL = 0.05
@@ -67,9 +70,10 @@ class Plan:
     def classes(self) -> float:
         return self._counts(CLASSES * self._rest)
 
-    @property
-    def weights(self) -> float:
-        return WEIGHTS * self.ledger.left
+    def sums(self, *, weighted: bool, kept: int) -> tuple[float, float]:
+        """Return the shares for the survey weights, and for this many kept analyses."""
+        left = self.ledger.left
+        return WEIGHTS * weighted * left, min(KEPT * math.sqrt(kept), MOST_KEPT) * left
 
     @property
     def _discovery(self) -> float:

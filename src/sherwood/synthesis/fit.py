@@ -24,6 +24,7 @@ from sherwood.schema.columns import Undeclared
 from sherwood.synthesis.fitness import warn_of_noise
 from sherwood.synthesis.focus import focus_of
 from sherwood.synthesis.gaps import needless_gaps
+from sherwood.synthesis.keeping.measuring import with_steering
 from sherwood.synthesis.model_file import Released
 from sherwood.synthesis.numbers import codec_for, learns_numbers
 from sherwood.synthesis.refusals import check_before_spending, still_possible
@@ -59,7 +60,8 @@ def fit(
         if settings.weight is not None:
             schema, values = with_real_weights(given, schema, values, settings.weight)
         schema = replace(schema, read_from_rows=False)
-        sums = None if settings.weight is None else PrivateSums(values, ledger, noise)
+        summed = settings.weight is not None or settings.keep
+        sums = PrivateSums(values, ledger, noise) if summed else None
 
         shape = rules.of(schema).shape(whole=settings.must_declare)
         values, cuts = shape.modelled(values), shape.cuts(learnt=learns_numbers(settings.generator))
@@ -77,9 +79,14 @@ def fit(
         private = PrivateTable(codes, codec.domain, ledger, noise, scores, plan)
         private.noisy_rows()
         context = FitContext(
-            focus=focus_of(codec, settings), forbidden=shape.forbidden(codec), progress=progress
+            focus=focus_of(codec, settings, kept=True),
+            forbidden=shape.forbidden(codec),
+            progress=progress,
         )
-        with ledger.holding(0 if sums is None else plan.weights):
+        for_weights, for_kept = plan.sums(
+            weighted=settings.weight is not None, kept=len(settings.keep)
+        )
+        with ledger.holding(for_weights + for_kept):
             model = Protected(generator).fit(private, context)
 
         rows = max(1, round(estimated_rows(private.measurements)))
@@ -88,6 +95,7 @@ def fit(
             encoding=codec,
             derived=shape.derived,
             keep=settings.keep,
+            protect=settings.protect,
             rows_per_person=ledger.rows_per_person,
             filled=needless_gaps(
                 codec, model, rows, ledger.each.epsilon, noise.public, shape.tested_for_gaps
@@ -98,8 +106,12 @@ def fit(
             budget=settings.budget,
             statement="",
         )
-        if sums is not None:
-            released = with_weighting(released, settings, sums, ledger.left, noise.public)
+        if sums and for_weights:
+            released = with_weighting(
+                released, settings, sums, ledger.left - for_kept, noise.public
+            )
+        if sums and for_kept:
+            released = with_steering(released, sums, ledger.left, noise.public)
         warn_of_noise(private.measurements, context.focus, len(schema.columns), settings.budget)
     return replace(released, statement=write_statement(settings, ledger, given, public, cautions))
 

@@ -1,9 +1,13 @@
 """Turn the columns that a user named into what a generator serves first."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 
+from sherwood.analyses import columns_named
 from sherwood.encoding.bands import Bands
 from sherwood.encoding.codec import Codec
+from sherwood.encoding.domain import Marginal
 from sherwood.errors import SettingsError
 from sherwood.generators.base import Focus, Generator, Grouping
 from sherwood.limits import MOST_CLASSES, MOST_GROUPS
@@ -11,17 +15,32 @@ from sherwood.schema.schema import Schema
 from sherwood.synthesis.groupings import Columns
 from sherwood.synthesis.settings import FitSettings
 
+_MOST_KEPT_CELLS = 2_000
+
 
 def equal_bins(schema: Schema, settings: FitSettings, generator: Generator) -> Codec:
     return Codec(schema, generator.bins, banded=sorted(map(schema.position, settings.must_declare)))
 
 
-def focus_of(codec: Codec, settings: FitSettings) -> Focus:
+def focus_of(codec: Codec, settings: FitSettings, *, kept: bool = False) -> Focus:
+    """`kept` adds the tables of the kept analyses, whose columns must all be known by then."""
     target = settings.target
     return Focus(
         groupings=tuple(_grouping(codec, columns, MOST_GROUPS) for columns in settings.protect),
         target=None if target is None else _grouping(codec, (target,), MOST_CLASSES),
+        kept=_kept_tables(codec, settings.keep if kept else ()),
     )
+
+
+def _kept_tables(codec: Codec, texts: Sequence[str]) -> dict[Marginal, float]:
+    """Pair each analysis's first column with its others, so the model starts near its answer."""
+    weights: dict[Marginal, float] = defaultdict(float)
+    for text in texts:
+        columns = [codec.schema.position(name) for name in columns_named(text)]
+        for other in columns[1:]:
+            if codec.domain.cells(pair := tuple(sorted((columns[0], other)))) <= _MOST_KEPT_CELLS:
+                weights[pair] += 1 / (len(columns) - 1)
+    return dict(weights)
 
 
 def _grouping(codec: Codec, names: Columns, most: int) -> Grouping:

@@ -20,6 +20,8 @@ from sherwood.generators.base import Model
 from sherwood.generators.registry import model_class, model_kind
 from sherwood.privacy.budget import Budget
 from sherwood.schema.schema import Schema
+from sherwood.synthesis.groupings import Columns
+from sherwood.synthesis.keeping.steering import Steering
 from sherwood.synthesis.weights.raking import Weighting
 
 FORMAT_VERSION = 2
@@ -42,8 +44,10 @@ class Released:
     budget: Budget
     statement: str
     keep: tuple[str, ...] = ()
+    protect: tuple[Columns, ...] = ()
     rows_per_person: int = 1
     weighting: Weighting | None = None
+    steering: Steering | None = None
 
     @property
     def weight(self) -> str | None:
@@ -53,14 +57,12 @@ class Released:
     def shape(self) -> rules.Shape:
         return rules.of(self.schema).shape_from(self.derived)
 
-    def codec(self) -> Codec:
-        return self.encoding
-
 
 def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
     settings, arrays = released.model.state()
     arrays, parts = dict(arrays), {}
-    for part, own in {"codec": released.encoding, "weighting": released.weighting}.items():
+    stored = released.encoding, released.weighting, released.steering
+    for part, own in zip(("codec", "weighting", "steering"), stored, strict=True):
         if own is not None:
             parts[part], own_arrays = own.state()
             arrays |= {f"{part}:{name}": array for name, array in own_arrays.items()}
@@ -78,6 +80,7 @@ def _contents(released: Released) -> tuple[str, dict[str, NDArray[Any]]]:
             "settings": settings,
             "statement": released.statement,
             "keep": released.keep,
+            "protect": released.protect,
             "rows_per_person": released.rows_per_person,
             **parts,
         },
@@ -161,6 +164,8 @@ def _released(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> 
         budget=Budget(float(stored["epsilon"]), float(stored["delta"])),
         statement=str(stored["statement"]),
         keep=tuple(map(str, stored.get("keep", ()))),
+        protect=tuple(tuple(map(str, columns)) for columns in stored.get("protect", ())),
+        steering=Steering.from_state(schema, *state("steering")) if "steering" in stored else None,
         rows_per_person=int(stored.get("rows_per_person", 1)),
         weighting=Weighting.from_state(schema, *state("weighting"))
         if "weighting" in stored

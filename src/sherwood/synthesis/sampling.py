@@ -1,12 +1,16 @@
 """Draw rows from a released model, a chunk at a time. None of it costs privacy."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sherwood import rules
 from sherwood.arrays import Values
 from sherwood.generators.conditioning import Search, sampler_where
+from sherwood.models.marginal import MarginalModel
 from sherwood.rules import algebra, cells
 from sherwood.rules.narrowing import Narrowing
 from sherwood.rules.repair import Repair
@@ -16,26 +20,71 @@ from sherwood.synthesis.gaps import fill_gaps
 from sherwood.synthesis.model_file import Released
 
 _CELLS_IN_CHUNK = 4_000_000
+_POOL_ROWS, _POOL_FOR_EACH_ROW = (40_000, 150_000), 3
+_HITS_FOR_A_CHANCE, _MOST_BATCHES = 1_000, 10
 
 
-def chunks(released: Released, rows: int, where: Where, seed: int | None) -> Iterator[Values]:
-    """Yield `rows` rows that obey the rules and meet `where`."""
-    rng = np.random.default_rng(seed)
-    sampler = RowSampler(released, where, rng)
-    chunk_rows = _CELLS_IN_CHUNK // len(released.schema.columns)
-    for start in range(0, rows, chunk_rows):
-        chunk = sampler.draw(min(chunk_rows, rows - start))
-        yield (
-            released.weighting.applied(chunk, rng, released.rows / rows, whole=not where)
-            if released.weighting
-            else chunk
-        )
+def chunks(
+    released: Released, rows: int, where: Where, seed: int | None, *, independent: bool = False
+) -> Iterator[Values]:
+    """Yield `rows` rows that obey the rules, meet `where` and give the kept analyses' answers.
+
+    Unless they are to be `independent`, the luck of the draw is taken out of their figures.
+    """
+    rng, steering, weighting = np.random.default_rng(seed), released.steering, released.weighting
+    sampler = RowSampler(released, where, rng, independent=independent)
+    whole = not (where or independent)
+    stands_for = released.rows * (_chance(released, where, rng) if weighting and where else 1)
+    step = (
+        _CELLS_IN_CHUNK
+        // len(released.schema.columns)
+        // math.ceil(steering.gain if steering else 1)
+    )
+    # Equal chunks, since a last one of a few rows could not give any sums.
+    step = math.ceil(rows / math.ceil(rows / max(step, 1)))
+    for start in range(0, rows, step):
+        count = min(step, rows - start)
+        if steering:
+            chunk = steering.take(
+                count, sampler.draw, partial(_weighted, released), rng, whole=whole
+            )
+        else:
+            chunk = sampler.draw(count)
+        if weighting:
+            chunk = weighting.applied(chunk, rng, stands_for / rows, whole=whole and not steering)
+        yield chunk
+
+
+def pool_of(released: Released, rng: np.random.Generator) -> Values:
+    """Draw enough rows to stand for the model. Each weight is that of one real row."""
+    rows = int(np.clip(_POOL_FOR_EACH_ROW * released.rows, *_POOL_ROWS))
+    rows = min(rows, 4 * _CELLS_IN_CHUNK // len(released.schema.columns))
+    drawn = chunks(replace(released, rows=rows), rows, {}, int(rng.integers(2**63)))
+    return np.asfortranarray(np.concatenate(list(drawn)))
+
+
+def _weighted(released: Released, values: Values) -> Values:
+    if released.weighting:
+        values = values.copy(order="F")
+        values[:, released.weighting.position] = released.weighting.weights(values)
+    return values
+
+
+def _chance(released: Released, where: Where, rng: np.random.Generator) -> float:
+    """Return the share of the model's rows that meet the condition."""
+    condition, hits, tried = condition_of(released.schema, where), 0, 0
+    while condition and hits < _HITS_FOR_A_CHANCE and tried < _MOST_BATCHES * _POOL_ROWS[0]:
+        pool = pool_of(released, rng)
+        hits, tried = hits + int(condition.meets(pool).sum()), tried + len(pool)
+    return max(hits, 0.5) / tried if tried else 1.0
 
 
 class RowSampler:
     """Codes from the model, to values, to values that obey the rules, to the real columns."""
 
-    def __init__(self, released: Released, where: Where, rng: np.random.Generator) -> None:
+    def __init__(
+        self, released: Released, where: Where, rng: np.random.Generator, *, independent: bool
+    ) -> None:
         self._codec, self._shape, self._rng = released.encoding, released.shape, rng
         self._rules = rules.of(released.schema)
         self._condition = condition_of(released.schema, where, released.weight)
@@ -44,6 +93,8 @@ class RowSampler:
             demands = algebra.demands(self._shape.rewritten(self._condition.node))
         allowed = cells.allowed(demands, self._codec)
         self._codes = sampler_where(released.model, allowed, rng)
+        if independent and not allowed and isinstance(released.model, MarginalModel):
+            self._codes = released.model.draw
         self._filled = [at for at in released.filled if at not in allowed]
         self._narrowing = Narrowing(demands, self._codec)
         asked = {at for demand in demands for at in demand.columns}

@@ -7,12 +7,14 @@ from functools import lru_cache
 import numpy as np
 
 from sherwood.analyses import Analysis, Regression, Summary
+from sherwood.analyses.summaries import GAP_PREFIX
 from sherwood.arrays import Floats
 from sherwood.audit import wording
 from sherwood.audit.judge.changes import Cell
 from sherwood.audit.sources import EVERYONE
 from sherwood.metrics.cells import number_text
 from sherwood.schema.columns import Numeric
+from sherwood.schema.moments import SECONDS_A_DAY
 
 _AMOUNTS = ("integer", "number")
 
@@ -56,7 +58,7 @@ class Terms:
             figures = f"{wording.number(made[at])}; really it is {wording.number(real[at])}"
             return wording.sentence(f"the coefficient of {term.who} is {figures}")
         if term.pair is None:
-            now, really = (_amount(analysis, each[at]) for each in (made, real))
+            now, really = (amount(analysis, each[at]) for each in (made, real))
             who = "" if term.cell.group is None else f"for {term.who}, "
             return wording.sentence(f"{who}the {subject} is {now}; really it is {really}")
         pair, other = list(term.pair), self.all[term.pair[1]].who
@@ -65,7 +67,7 @@ class Terms:
             if now != really:
                 said = f"the {subject} of {term.who} is {now} of that of {other}"
                 return wording.sentence(f"{said}; really it is {really}")
-        now, then, really, really_then = (_amount(analysis, x) for x in (*made[pair], *real[pair]))
+        now, then, really, really_then = (amount(analysis, x) for x in (*made[pair], *real[pair]))
         return wording.sentence(
             f"the {subject} is {now} for {term.who} and {then} for {other}; "
             f"really they are {really} and {really_then}"
@@ -90,9 +92,14 @@ def _is_ratio(analysis: Analysis) -> bool:
     return (column := _measured(analysis)) is not None and column.type in _AMOUNTS
 
 
-def _amount(analysis: Analysis, value: float) -> str:
+def amount(analysis: Analysis, value: float, term: str = "") -> str:
+    """Say a figure in its column's units. A gap between dates or times is in days."""
     if analysis.kind in ("share", "cells"):
         return wording.percent(value)
     if (column := _measured(analysis)) and column.type not in _AMOUNTS:
+        if term.startswith(GAP_PREFIX):
+            return (
+                f"{wording.number(value if column.type == 'date' else value / SECONDS_A_DAY)} days"
+            )
         return number_text(column, value)
     return wording.number(value)

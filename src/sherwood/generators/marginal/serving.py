@@ -13,7 +13,7 @@ from sherwood.models.tables import Axes, columns_of
 from sherwood.models.tree import Demands
 from sherwood.privacy.table import PrivateTable
 
-_KEPT_SHARE_EACH, _MOST_KEPT_SHARE = 0.1, 0.5
+_KEPT_SHARE_EACH, _MOST_KEPT_SHARE = 0.04, 0.2
 _BY_GROUP_SHARE = 0.2
 _MOST_CELLS_BY_GROUP = 200_000
 _DEVIATIONS_IN_BIN = 2

@@ -49,16 +49,19 @@ class Steering:
         """Return how much more common each of a model's own rows should be."""
         return _MOST_GAIN * expit(_OFFSET + self.amounts(values) @ self.tilts)
 
-    def fitted(self, values: Values, rows: float) -> Self:
+    def fitted(self, values: Values, rows: float, rng: np.random.Generator | None = None) -> Self:
         """Find the tilts for a model's own `values`, which stand for `rows` real rows.
 
-        A sum that is mostly noise moves its cell little, so the cell stays like its kin.
+        A sum that is mostly noise moves its cell little, so the cell stays like its kin. With
+        `rng`, how far it differs from them is drawn at random.
         """
         amounts, each_row = self.amounts(values), rows / len(values)
         sums = np.concatenate([each.sums for each in self.measured])
         noise = np.concatenate([np.full(e.table.size, e.deviation) for e in self.measured])
         in_cells = each_row * (amounts != 0).sum(axis=0)
         slack = noise.clip(_LEAST_DEVIATION) ** 2 / (DOUBT**2 * (in_cells + each_row))
+        if rng is not None:
+            sums = sums + slack * rng.normal(0, DOUBT, len(sums)) * (in_cells > 0)
         unit, start = each_row * _MOST_GAIN, np.pad(self.tilts, (0, len(sums) - len(self.tilts)))
         tilts = tilts_toward(amounts, _OFFSET, sums / unit, slack / unit, start) * (in_cells > 0)
         gains = expit(_OFFSET + amounts @ tilts)
@@ -74,7 +77,7 @@ class Steering:
             else replace(e, sums=rng.normal(e.sums, e.deviation))
             for e in self.measured
         ]
-        return replace(self, measured=tuple(measured)).fitted(values, rows)
+        return replace(self, measured=tuple(measured)).fitted(values, rows, rng)
 
     def take(
         self,

@@ -1,0 +1,79 @@
+"""`sherwood estimate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sherwood
+from sherwood.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MODELLED = (
+    "A modelled figure rests on the model's assumptions, and can be wrong in size or in sign. "
+    "One with no interval should not be reported."
+)
+
+
+def estimate(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from --save-model.")],
+    analyses: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="ANALYSIS...",
+            help="Such as 'median(income) by sex', 'share(readmitted=yes) by race', "
+            "'log(income) ~ sex + age' or 'age,sex'.",
+        ),
+    ],
+    where: options.Where = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Also write a .csv or .parquet file."),
+    ] = None,
+) -> None:
+    """Give figures with 95% intervals that allow for the privacy noise. It costs no privacy."""
+    from sherwood.files import check_outputs
+    from sherwood.tables.figures import check_figures_path, write_figures
+
+    if output is not None:
+        check_outputs([output], [model])
+        check_figures_path(output)
+    loaded = sherwood.load(model)
+    table = loaded.estimate(analyses, where=where)
+    _print(table, loaded.schema)
+    if output is not None:
+        write_figures(output, table)
+        typer.echo(f"Wrote {len(table):,} figures to {output}.")
+
+
+def _print(table: "pd.DataFrame", schema: "sherwood.Schema") -> None:
+    import math
+
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from sherwood.analyses import parse
+    from sherwood.audit.judge.terms import amount
+    from sherwood.cli.schema import printable
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    for text, rows in table.groupby("analysis", sort=False):
+        analysis = parse(str(text), schema)
+        shown = Table("Term", "Estimate", "95% interval", "Basis", box=None, pad_edge=False)
+        for column in shown.columns:
+            column.overflow = "fold"
+        for row in rows.to_dict("records"):
+            value, low, high = (
+                "" if math.isnan(row[name]) else amount(analysis, row[name], row["term"])
+                for name in ("estimate", "low", "high")
+            )
+            interval = f"{low} to {high}" if low else "none"
+            cells = (row["term"], value or "no rows", interval, row["basis"])
+            shown.add_row(*(Text(printable(cell)) for cell in cells))
+        console.print(printable(str(text)), style="bold")
+        console.print(shown, "")
+    if (table["basis"] == "modelled").any():
+        console.print(_MODELLED)
