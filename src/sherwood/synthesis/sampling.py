@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from sherwood import rules
-from sherwood.arrays import Values
+from sherwood.arrays import Floats, Values
 from sherwood.generators.conditioning import Search, sampler_where
 from sherwood.models.marginal import MarginalModel
 from sherwood.rules import algebra, cells
@@ -20,7 +19,7 @@ from sherwood.synthesis.gaps import fill_gaps
 from sherwood.synthesis.model_file import Released
 
 _CELLS_IN_CHUNK = 4_000_000
-_POOL_ROWS, _POOL_FOR_EACH_ROW = (40_000, 150_000), 3
+_POOL_ROWS, _POOL_FOR_EACH_ROW = (40_000, 100_000), 2
 _HITS_FOR_A_CHANCE, _MOST_BATCHES = 1_000, 10
 
 
@@ -56,11 +55,17 @@ def chunks(
 
 
 def pool_of(released: Released, rng: np.random.Generator) -> Values:
-    """Draw enough rows to stand for the model. Each weight is that of one real row."""
+    """Draw enough rows to stand for the model, before it is steered to the kept analyses."""
     rows = int(np.clip(_POOL_FOR_EACH_ROW * released.rows, *_POOL_ROWS))
     rows = min(rows, 4 * _CELLS_IN_CHUNK // len(released.schema.columns))
-    drawn = chunks(replace(released, rows=rows), rows, {}, int(rng.integers(2**63)))
-    return np.asfortranarray(np.concatenate(list(drawn)))
+    values = RowSampler(released, (), rng, independent=False).draw(rows)
+    return np.asfortranarray(_weighted(released, values))
+
+
+def masses_of(released: Released, pool: Values) -> Floats:
+    """Return how many real rows each row of a pool stands for, once it is steered."""
+    gains = released.steering.gains(pool) if released.steering else np.ones(len(pool))
+    return gains * released.rows / gains.sum()
 
 
 def _weighted(released: Released, values: Values) -> Values:
@@ -72,11 +77,12 @@ def _weighted(released: Released, values: Values) -> Values:
 
 def _chance(released: Released, where: Where, rng: np.random.Generator) -> float:
     """Return the share of the model's rows that meet the condition."""
-    condition, hits, tried = condition_of(released.schema, where), 0, 0
-    while condition and hits < _HITS_FOR_A_CHANCE and tried < _MOST_BATCHES * _POOL_ROWS[0]:
-        pool = pool_of(released, rng)
-        hits, tried = hits + int(condition.meets(pool).sum()), tried + len(pool)
-    return max(hits, 0.5) / tried if tried else 1.0
+    condition, hits, shares = condition_of(released.schema, where), 0, list[float]()
+    while condition and hits < _HITS_FOR_A_CHANCE and len(shares) < _MOST_BATCHES:
+        meets = condition.meets(pool := pool_of(released, rng))
+        hits += int(meets.sum())
+        shares.append(masses_of(released, pool)[meets].sum() / released.rows)
+    return max(float(np.mean(shares or 1)), 0.5 / _MOST_BATCHES / _POOL_ROWS[1])
 
 
 class RowSampler:

@@ -62,8 +62,14 @@ def prospects(audit: Audit, outcomes: Sequence[Outcome], criteria: Criteria) -> 
             candidates(audit, cards, limits),
             key=lambda card: (card.setting.epsilon, sum(strains(card, limits))),
         )
-        if card.meets_tolerances or (card.models == 1 and max(strains(card, limits)) <= _NEAR)
+        if card.meets_tolerances or _is_near(card, limits)
     ]
+
+
+def _is_near(card: Scorecard, limits: Limits) -> bool:
+    """Whether more fits could still bring it within the tolerances."""
+    strays, strain = card.models + card.failed - card.models_within, max(strains(card, limits))
+    return card.models > 0 and strays <= 1 and strain <= (_NEAR if card.models == 1 else 1)
 
 
 def judge(

@@ -48,7 +48,7 @@ class Scoring:
                 figures[measure] = figure = replace(figure, stops=True)
                 said = figure.statement
                 if figure.harm <= limit:
-                    said = f"{strays.sum()} of {len(strays)} fits are over the limit on {measure}."
+                    said = f"Some single fits are over the limit on {measure}."
                 faults.append((self.severity(measure), said))
                 broken.append(measure)
             elif not figure and self._is_too_small(measure):

@@ -14,6 +14,7 @@ from sherwood.models.counts import sums_by
 from sherwood.schema.columns import Numeric
 from sherwood.synthesis.estimates.evidence import Evidence, Totals
 
+_FULL_TRUST = 1e4
 _UNSEEN_ROWS = 2
 """Of any kind, added to each group's sampling variance, as in Agresti and Coull's interval."""
 
@@ -49,21 +50,28 @@ def of_summary(analysis: Summary, evidence: Evidence) -> Bounded:
 
 class _Grouped:
     def __init__(self, evidence: Evidence, groups: Ints, used: Mask, size: int) -> None:
-        self._evidence, self._all_groups, self._rows = evidence, groups, np.flatnonzero(used)
+        self._evidence, self._rows = evidence, np.flatnonzero(used)
         self._groups, self._weights, self._size = groups[used], evidence.weights[used], size
         self._masses = evidence.masses[used]
         self.sizes = self._sum(self._masses * self._weights)
-        self._counted = self._totals(np.ones(len(self._groups)))
+        # The model's own size for a group came from the same noisy counts, so it cannot say how
+        # many rows they may hide. The counts alone are asked that first.
+        rows = self._spread(np.ones(len(self._groups)))
+        unknown = evidence.doubting(groups).totals(rows, [_FULL_TRUST]).error
+        self._doubt = evidence.doubting(groups, np.append(unknown, 0)[: groups.max() + 1])
+        self._counted = self._doubt.totals(self._spread(self._weights))
 
     def counts(self, *, as_shares: bool) -> Bounded:
         evidence, counted, total = self._evidence, self._counted, self.sizes.sum()
         rows, found = evidence.masses.sum(), np.maximum(self.sizes + counted.shift, 0)
-        whole = _Grouped(evidence, self._all_groups * 0, self._is_used(), 1)._counted  # noqa: SLF001
         unit = float(np.average(evidence.weights, weights=evidence.masses))
         squares = self._sum(self._masses * self._weights**2) + unit * counted.shift.clip(0)
         variance = (squares - self.sizes**2 / rows).clip(0) + _UNSEEN_ROWS * unit**2
         error = np.sqrt(counted.error**2 + evidence.rows_per_person * variance)
         if as_shares:
+            whole = self._doubt.totals(
+                sparse.csc_array(self._spread(self._weights).sum(axis=1)[:, None])
+            )
             shares = np.nan_to_num(ratio(self.sizes, total))
             apart = counted._replace(shift=counted.shift - shares * whole.shift, error=error)
             middle, low, high = _relative(apart, np.full(self._size, total), whole, shares)
@@ -103,21 +111,18 @@ class _Grouped:
         middle, low, high = (at(level + s) for s in _relative(totals, self.sizes, self._counted))
         return _bounded(quantiles, middle, low, high, totals, ends)
 
-    def _is_used(self) -> Mask:
-        return np.bincount(self._rows, minlength=len(self._all_groups)) > 0
-
     def _sum(self, amounts: Floats | Mask) -> Floats:
         return sums_by(self._groups, amounts.astype(np.float64), self._size)
 
-    def _totals(self, scores: Floats) -> Totals:
-        shape = (len(self._all_groups), self._size)
-        adds = sparse.csc_array((scores * self._weights, (self._rows, self._groups)), shape)
-        return self._evidence.totals(adds, self._all_groups)
+    def _spread(self, amounts: Floats) -> sparse.csc_array:
+        """Give each group a column, which holds the amounts of its rows."""
+        shape = (len(self._evidence.values), self._size)
+        return sparse.csc_array((amounts, (self._rows, self._groups)), shape)
 
     def _sampled(self, scores: Floats, squares: Floats, unseen: Floats | float) -> Totals:
         """Add the chance in who was in the table. A person's rows may all be alike."""
         totals, variance = (
-            self._totals(scores),
+            self._doubt.totals(self._spread(scores * self._weights)),
             self._sum(self._masses * self._weights**2 * squares),
         )
         variance = self._evidence.rows_per_person * (variance + unseen)
@@ -139,10 +144,12 @@ def of_regression(analysis: Regression, evidence: Evidence) -> Bounded:
     inverse = fit.to_terms @ fit.bread @ fit.to_terms.T
     influences = (design * (weights * residuals)[:, None]) @ inverse
 
+    doubt = evidence.doubting(np.zeros(len(evidence.values), dtype=np.int64))
+
     def totals(adds: Floats) -> Totals:
         spread = np.zeros((len(evidence.values), adds.shape[1]))
         spread[rows] = adds
-        return evidence.totals(sparse.csc_array(spread), np.zeros(len(spread), dtype=np.int64))
+        return doubt.totals(sparse.csc_array(spread))
 
     found = totals(influences)
     variance = evidence.rows_per_person * masses @ influences**2

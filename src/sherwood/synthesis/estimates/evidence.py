@@ -4,8 +4,9 @@ Any total is split into a part that is a weighted sum of measured cells, and a r
 known up to the noise. The rest is known only through the model, which is doubted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,18 +16,21 @@ from scipy.sparse.linalg import splu
 from sherwood import rules
 from sherwood.analyses import Analysis
 from sherwood.arrays import Floats, Ints, Mask, Values
+from sherwood.models.counts import sums_by
 from sherwood.models.marginal import MarginalModel
 from sherwood.models.tables import Axes, Table, cell_of, pooled
 from sherwood.privacy.sums import Summed
 from sherwood.synthesis.conditions import Condition
 from sherwood.synthesis.keeping.sums import DOUBT, amounts_of
 from sherwood.synthesis.model_file import Released
+from sherwood.synthesis.sampling import masses_of
 
-_GHOSTS, _GHOST_SHARE = 10_000, 0.02
+_GHOSTS, _GHOST_SHARE = 5_000, 0.02
 """The model may have no row where the real table has some. So this share of each group is doubted
 as if it could hold any values at all."""
 _MOST_CELLS = 8_000
-_TRUSTS = (1.0, 0.1, 0.01)
+_MOST_UNEXPLAINED = 0.5
+_TRUSTS = (1.0, 0.03)
 """How hard to lean on noisy cells. Any choice is valid, so each total takes its narrowest."""
 _TOTALS_AT_ONCE = 16
 _LEAST_NOISE = 1e-3
@@ -68,7 +72,7 @@ class Evidence:
         }
         self.values = np.asfortranarray(np.vstack([pool, _ghosts(released, pool, columns)]))
         self.is_ghost = np.arange(len(self.values)) >= len(pool)
-        self.masses = np.where(self.is_ghost, 0, released.rows / len(pool))
+        self.masses = np.pad(masses_of(released, pool), (0, _GHOSTS))
         """The real rows that each row stands for."""
         self.weights = np.ones(len(self.values))
         self.weighted = released.weighting is not None
@@ -80,37 +84,18 @@ class Evidence:
         tables, sums, variances = zip(*self._measured(columns), strict=True)
         amounts = amounts_of(tables, self.values)
         used = np.flatnonzero(abs(amounts).sum(axis=0))[:_MOST_CELLS]
-        self._amounts = amounts[:, used]
-        self._misses = np.concatenate(sums)[used] - self.masses @ self._amounts
-        self._variances = np.concatenate(variances)[used].clip(_LEAST_NOISE**2)
+        self.amounts = amounts[:, used]
+        self.misses = np.concatenate(sums)[used] - self.masses @ self.amounts
+        self.variances = np.concatenate(variances)[used].clip(_LEAST_NOISE**2)
 
-    def totals(self, adds: sparse.csc_array, groups: Ints) -> Totals:
-        """`adds` holds what each row adds to each total. Each of `groups` is doubted by itself."""
-        sizes = np.bincount(groups, self.masses) + 1
-        ghosts = np.bincount(groups, self.is_ghost).clip(1)
-        doubted = np.where(self.is_ghost, (_GHOST_SHARE * sizes / ghosts)[groups], self.masses)
-        leaning = self._amounts.T @ sparse.diags_array(DOUBT**2 * doubted * sizes[groups])
-        curvature, pulls = leaning @ self._amounts, (leaning @ adds).tocsc()
-        count, whole = adds.shape[1], abs(adds).T @ doubted
-        best = Totals(np.zeros(count), np.full(count, np.inf), np.zeros(count, dtype=bool))
-        for trust in _TRUSTS[: 1 if count > 10 * _TOTALS_AT_ONCE else None]:
-            solver = splu((curvature + sparse.diags_array(self._variances / trust)).tocsc())
-            for start in range(0, count, _TOTALS_AT_ONCE):
-                own = slice(start, start + _TOTALS_AT_ONCE)
-                parts = solver.solve(pulls[:, own].toarray())
-                rest = np.abs(adds[:, own].toarray(order="C") - self._amounts @ parts)
-                unexplained = doubted @ rest
-                # The last term is the chance in which of the model's rows were drawn.
-                error = np.sqrt(
-                    self._variances @ parts**2
-                    + (DOUBT * unexplained) ** 2
-                    + self.masses**2 @ rest**2
-                )
-                found = (self._misses @ parts, error, unexplained < whole[own] / 2)
-                better = error < best.error[own]
-                for kept, new in zip(best, found, strict=True):
-                    kept[own][better] = new[better]
-        return best
+    def doubting(self, groups: Ints, unknown: Floats | float = 0) -> "Doubt":
+        """Each of `groups` is doubted by itself. Noise could hide `unknown` rows in it."""
+        sizes = sums_by(groups, self.masses) + 1
+        ghosts = (_GHOST_SHARE * sizes + unknown / DOUBT) / np.bincount(groups, self.is_ghost).clip(
+            1
+        )
+        doubted = np.where(self.is_ghost, ghosts[groups], self.masses)
+        return Doubt(self, doubted, DOUBT**2 * doubted * (sizes + unknown)[groups])
 
     def _measured(self, columns: set[int]) -> Iterator[tuple[Summed, Floats, Floats]]:
         """Yield each table that bears on these columns, with its noisy sums and their variances."""
@@ -118,7 +103,7 @@ class Evidence:
         assert isinstance(model, MarginalModel)
         for each in released.steering.measured if released.steering else ():
             own = set(map(released.schema.position, each.table.analysis.columns))
-            if own & columns and not each.held:
+            if (own <= columns or own >= columns) and not each.held:
                 yield each.table, each.sums, np.full(each.table.size, each.deviation**2)
         for totals in released.weighting.totals if released.weighting else ():
             if set(totals.margin.columns) <= columns:
@@ -131,6 +116,41 @@ class Evidence:
         for table in sorted(margins, key=lambda table: table.counts.size):
             counts = _Counts(released, table.axes, table.counts.size)
             yield counts, np.ravel(table.counts), np.ravel(table.variances)
+
+
+class Doubt:
+    def __init__(self, evidence: Evidence, doubted: Floats, importances: Floats) -> None:
+        self._evidence, self._doubted = evidence, doubted
+        self._leaning = evidence.amounts.T.tocsr() @ sparse.diags_array(importances)
+        curvature = self._leaning @ evidence.amounts
+        self._solver = cache(
+            lambda trust: splu((curvature + sparse.diags_array(evidence.variances / trust)).tocsc())
+        )
+
+    def totals(self, adds: sparse.csc_array, trusts: Sequence[float] = _TRUSTS) -> Totals:
+        """`adds` holds what each row adds to each total."""
+        evidence, count, pulls = self._evidence, adds.shape[1], (self._leaning @ adds).tocsc()
+        whole = abs(adds).T @ self._doubted
+        best = Totals(np.zeros(count), np.full(count, np.inf), np.zeros(count, dtype=bool))
+        for start in range(0, count, _TOTALS_AT_ONCE):
+            own = slice(start, start + _TOTALS_AT_ONCE)
+            wanted = adds[:, own].toarray(order="C")
+            for trust in trusts[: 1 if count > 10 * _TOTALS_AT_ONCE else None]:
+                parts = self._solver(trust).solve(pulls[:, own].toarray())
+                rest = np.abs(wanted - evidence.amounts @ parts)
+                unexplained = self._doubted @ rest
+                # The last term is the chance in which of the model's rows were drawn.
+                variance = evidence.variances @ parts**2 + (DOUBT * unexplained) ** 2
+                error = np.sqrt(variance + evidence.masses**2 @ rest**2)
+                better = error < best.error[own]
+                found = (
+                    evidence.misses @ parts,
+                    error,
+                    unexplained < _MOST_UNEXPLAINED * whole[own],
+                )
+                for kept, new in zip(best, found, strict=True):
+                    kept[own][better] = new[better]
+        return best
 
 
 def _ghosts(released: Released, pool: Values, columns: set[int]) -> Values:

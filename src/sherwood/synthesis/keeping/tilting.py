@@ -6,20 +6,26 @@ Whole rows are taken or left, so every rule and condition that they obey still h
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import splu
 from scipy.special import expit
 
 from sherwood.arrays import Floats, Ints
 
 _STEPS, _HALVINGS = 12, 20
-_CLOSE = 1e-3
+_STEPS_ON_ONE_CURVATURE = 3
+_CLOSE = 1e-2
 """In rows, the gain from a step below which no more are taken."""
-_MOST_UNDECIDED, _FEWEST_UNDECIDED = 40_000, 16
+_MOST_UNDECIDED, _FEWEST_UNDECIDED = 10_000, 16
 _BALANCING_SLACK = 0.5
 
 
 def tilts_toward(
-    amounts: sparse.csr_array, offsets: Floats | float, sums: Floats, slack: Floats, start: Floats
+    amounts: sparse.csr_array,
+    offsets: Floats | float,
+    sums: Floats,
+    slack: Floats,
+    start: Floats,
+    steps: int = _STEPS,
 ) -> Floats:
     """Solve: expected sums + slack x tilts = sums. It is convex, so Newton's method does."""
 
@@ -28,13 +34,13 @@ def tilts_toward(
         return float(np.logaddexp(0, odds).sum() + tilts @ (slack * tilts / 2 - sums))
 
     by_cell, tilts, least = amounts.T.tocsr(), start, loss(start)
-    for _ in range(_STEPS):
+    for turn in range(steps):
         chances = expit(offsets + amounts @ tilts)
         misses = sums - by_cell @ chances - slack * tilts
-        spread = sparse.diags_array(chances * (1 - chances))
-        curvature = by_cell @ (spread @ amounts) + sparse.diags_array(slack)
-        scaling = sparse.diags_array(1 / curvature.diagonal())
-        step = cg(curvature, misses, rtol=1e-8, maxiter=500, M=scaling)[0]
+        if turn % _STEPS_ON_ONE_CURVATURE == 0:
+            spread = sparse.diags_array(chances * (1 - chances))
+            solver = splu((by_cell @ (spread @ amounts) + sparse.diags_array(slack)).tocsc())
+        step = solver.solve(misses)
         if step @ misses < _CLOSE:
             return tilts + step
         for _ in range(_HALVINGS):
@@ -72,5 +78,7 @@ def chosen(
             odds[settled] += np.where(taken, 1e6, -1e6)
             sums = sums - taken @ amounts[rest:]
             amounts, left = amounts[:rest], rest
-            odds[undecided] += amounts @ tilts_toward(amounts, odds[undecided], sums, slack, level)
+            odds[undecided] += amounts @ tilts_toward(
+                amounts, odds[undecided], sums, slack, level, _STEPS_ON_ONE_CURVATURE
+            )
     return np.sort(np.argpartition(luck - odds, count - 1)[:count])
