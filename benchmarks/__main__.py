@@ -7,7 +7,7 @@ from benchmarks.audits import demo, workers
 from benchmarks.false_alarms import alarms
 from benchmarks.loops import loops
 from benchmarks.marginals import marginals
-from benchmarks.numbers import codes, numbers
+from benchmarks.shapes import codes, numbers
 from benchmarks.peers import peers
 from benchmarks.quality import cure, gans
 from benchmarks.scale import long, noise, wide

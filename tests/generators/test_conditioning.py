@@ -58,7 +58,7 @@ def test_rows_follow_the_exact_conditional(chance, wrap):
 
 
 def test_a_network_too_wide_to_condition_is_searched(monkeypatch):
-    monkeypatch.setattr(conditioning, "_MOST_EXACT_CELLS", 5)
+    monkeypatch.setattr("sherwood.models.conditioning._MOST_EXACT_CELLS", 5)
     assert sample_where(network(0.01), 50, rng(), only(DOMAIN, c2=2))[:, 2].tolist() == [2] * 50
 
 

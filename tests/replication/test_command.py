@@ -206,16 +206,16 @@ def mnist_study(images, **changes):
 
 
 def test_keeping_a_quarter_of_a_digit_leaves_the_others_whole(images):
-    (scene,) = mnist_study(images).scenes.values()
-    assert scene.train_sizes["all"].tolist() == [[100] * 8 + [25, 100]]
-    assert len(scene.test) == 1000
+    (split,) = mnist_study(images).splits.values()
+    assert np.bincount(split.train.values[:, -1].astype(int)).tolist() == [100] * 8 + [25, 100]
+    assert len(split.test.values) == 1000
 
 
-def test_each_image_is_filed_under_its_label_and_a_lost_digit_has_none(images):
+def test_each_image_is_filed_under_its_label_and_a_lost_digit_has_none(images, monkeypatch):
     rows = images.rows.train[images.rows.train[:, -1] != 8].astype(np.uint16)
     model = SimpleNamespace(sample=lambda *_: rows)
-    generator = SimpleNamespace(bins=2, fit=lambda *_: model)
-    (record,) = digits.draw_digits(mnist_study(images, generators={"echo": generator}))
+    monkeypatch.setattr(digits, "fitted", lambda *_: SimpleNamespace(model=model))
+    (record,) = digits.draw_digits(mnist_study(images))
     inked = {
         label: np.argwhere(digits.unpacked(i)).tolist() for label, i in record["images"].items()
     }

@@ -23,7 +23,9 @@ from sherwood.privacy.table import PrivateTable
 
 _COLUMNS_SHARE = 0.1
 _TARGET_SHARE = 0.25
-_TABLES_PER_COLUMN = 4
+_TABLES_PER_COLUMN = (1.5, 4)
+_SIGNAL_FOR_ONE_TABLE_EACH = 800
+"""Rows over the noise of a single table. With less signal, a few firm tables beat many weak."""
 _FOCUS_WEIGHT = 3
 _MEAN_ABSOLUTE_NOISE = math.sqrt(2 / math.pi)
 _ROWS_TO_ESTIMATE = (10_000, 30_000)
@@ -53,7 +55,7 @@ class AIM(GraphicalSettings):
         workload = _workload(len(model.domain), focus)
         if options := affordable(workload, model.domain, self.most_cells, private.rng):
             rounds = _Rounds(model, focus, options, (to_choose, model.left - to_choose))
-            tables = _TABLES_PER_COLUMN * len(model.domain)
+            tables = round(_tables_per_column(model) * len(model.domain))
             picks = math.ceil(tables / self.rounds)
             left, part = 1.0, picks / tables
             while left > 0:
@@ -131,6 +133,11 @@ class _Rounds:
         matters[list(focus.leading)] = 1
         least_two = np.array([sorted(matters[list(option)])[:2] for option in self._options])
         return 1 + _FOCUS_WEIGHT * np.sqrt(least_two.prod(axis=1))
+
+
+def _tables_per_column(model: GrowingModel) -> float:
+    signal = model.rows / max(model.table.deviation(model.left), 1e-9)
+    return float(np.clip(math.sqrt(signal / _SIGNAL_FOR_ONE_TABLE_EACH), *_TABLES_PER_COLUMN))
 
 
 def _by_target(domain: Domain, focus: Focus, most_cells: int) -> list[Marginal]:

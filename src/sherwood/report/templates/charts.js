@@ -28,6 +28,8 @@ async function draw(figure) {
   if (!width || chart.width === width) return;
   chart.finalize?.();
   Object.assign(chart, { width, finalize: (await embed(holder, fitted(chart.spec, width))).finalize });
+  // The holder is one image, and the table below it has the figures.
+  holder.querySelector("svg").setAttribute("aria-hidden", "true");
 }
 
 // One chart at a time, so that the page can be read and scrolled meanwhile.
