@@ -7,10 +7,10 @@ from benchmarks.audits import demo, workers
 from benchmarks.false_alarms import alarms
 from benchmarks.loops import loops
 from benchmarks.marginals import marginals
-from benchmarks.shapes import codes, numbers
 from benchmarks.peers import peers
 from benchmarks.quality import cure, gans
 from benchmarks.scale import long, noise, wide
+from benchmarks.shapes import codes, numbers
 
 SUITES = {
     suite.__name__: suite

@@ -10,22 +10,29 @@ from sherwood.errors import FitError, listed, warn
 from sherwood.intake.details import with_gap_shares, with_width, with_zones
 from sherwood.intake.discovery.search import discover
 from sherwood.intake.rows import PrivateRows
+from sherwood.limits import LARGEST_NUMBER
 from sherwood.privacy.columns import PrivateColumn
 from sherwood.privacy.ledger import Ledger
 from sherwood.privacy.noise import NoiseSource
 from sherwood.privacy.plan import Plan
-from sherwood.schema.columns import Undeclared
+from sherwood.schema.columns import Field, Numeric, Undeclared
 from sherwood.schema.schema import Schema
 
 _FALSE_ALARM = 1e-4
+_ROOM = 100
 
 
-def completed(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> tuple[Schema, Values]:
-    """Return a schema that may be published, and the real rows under it, which may not."""
+def completed(
+    rows: PrivateRows, ledger: Ledger, noise: NoiseSource, *, roomy: bool = False
+) -> tuple[Schema, Values]:
+    """Return a schema that may be published, and the real rows under it, which may not.
+
+    `roomy` says that wide bounds do no harm, since the fit will learn where numbers lie.
+    """
     rows = with_zones(with_width(rows, ledger, noise), ledger, noise)
     if rows.schema.columns:
         _warn_of_misfits(rows, ledger, noise)
-    schema = _discovered(rows, ledger, noise)
+    schema = _discovered(rows, ledger, noise, roomy)
     if not schema.columns:
         raise FitError(
             f"Every column is left out: {listed(field.name for field in schema.fields)}. "
@@ -59,7 +66,7 @@ def _warn_of_misfits(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> N
             )
 
 
-def _discovered(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> Schema:
+def _discovered(rows: PrivateRows, ledger: Ledger, noise: NoiseSource, roomy: bool) -> Schema:
     given = rows.schema
     undeclared = [(f, rows.cells[f.name]) for f in given.fields if isinstance(f, Undeclared)]
     if not undeclared:
@@ -72,7 +79,10 @@ def _discovered(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> Schema
         ledger=ledger,
         noise=noise,
     )
-    found = {finding.field.name: finding.field for finding in findings}
+    found = {
+        field.name: _with_tail(field, each.field, roomy) if each.skewed else each.field
+        for (field, _), each in zip(undeclared, findings, strict=True)
+    }
     schema = replace(given, fields=tuple(found.get(f.name, f) for f in given.fields))
     for note in filter(None, (finding.note for finding in findings)):
         warn(note)
@@ -83,6 +93,25 @@ def _discovered(rows: PrivateRows, ledger: Ledger, noise: NoiseSource) -> Schema
             "bounds and categories in a schema."
         )
     return schema
+
+
+def _with_tail(given: Undeclared, found: Field, roomy: bool) -> Field:
+    """Move the ends that were found away from 0, or else say that they may cut a tail."""
+    assert isinstance(found, Numeric)
+    if roomy and not found.bins:
+        low, high = (
+            min(abs(end) * _ROOM, LARGEST_NUMBER) for end in (found.minimum, found.maximum)
+        )
+        return replace(
+            found,
+            minimum=-low if given.minimum is None and found.minimum < 0 else found.minimum,
+            maximum=high if given.maximum is None and found.maximum > 0 else found.maximum,
+        )
+    warn(
+        f"Column {found.name!r} seems to have a long tail, which is cut at {found.maximum:g}, so "
+        "its mean may be too low. Declare its minimum and maximum in a schema."
+    )
+    return found
 
 
 def _values(rows: PrivateRows, schema: Schema) -> Values:

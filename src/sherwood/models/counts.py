@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import erfcx
 
 from sherwood.arrays import Floats, Ints
 from sherwood.encoding.domain import Marginal, Recoding
@@ -30,6 +31,18 @@ def project_to_total(counts: Ints | Floats, total: float) -> Floats:
     descending = np.sort(counts, axis=None)[::-1].astype(np.float64)
     shifts = (np.cumsum(descending) - total) / np.arange(1, descending.size + 1)
     return np.maximum(counts - shifts[descending > shifts][-1], 0.0)
+
+
+def expected_shares(counts: Floats, variances: Floats, total: float) -> Floats:
+    """Share out a total by each count's posterior mean, under an exponential prior.
+
+    Where noise is as large as the counts, a projection would give all of it to a lucky few.
+    """
+    noise = np.sqrt(variances)
+    centres = counts / noise - noise * len(counts) / total
+    means = noise * (centres + np.sqrt(2 / np.pi) / erfcx(-centres.clip(max=30) / np.sqrt(2)))
+    means = means.clip(1e-12)
+    return means / means.sum()
 
 
 def column_counts(measurements: Sequence[Measurement], sizes: Sequence[int]) -> list[Floats]:

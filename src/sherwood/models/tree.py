@@ -10,7 +10,7 @@ from sherwood.arrays import Floats, Mask
 from sherwood.encoding.domain import Domain, Marginal, Recoding
 from sherwood.models.adjusted import AdjustedNetwork
 from sherwood.models.adjusting import adjust
-from sherwood.models.counts import estimated_rows, project_to_total
+from sherwood.models.counts import estimated_rows, expected_shares, project_to_total
 from sherwood.models.elimination import Elimination
 from sherwood.models.estimation import fit_weights
 from sherwood.models.junction import LOG_OF_ZERO, JunctionTree
@@ -177,10 +177,11 @@ def _pairs(marginals: Sequence[Marginal]) -> list[Marginal]:
 def _unmerging(merging: Recoding, singles: Sequence[Table]) -> Floats:
     """Return the shares of the old codes within each new one."""
     lookup = np.array(merging.lookup)
-    counts = next(single.counts for single in singles if len(single.counts) == len(lookup))
+    fine = next(single for single in singles if len(single.counts) == len(lookup))
     mergings = [merging] * (merging.column + 1)
     totals = pooled(single.on(mergings) for single in singles)[0].counts
     table = np.zeros((merging.size, len(lookup)))
     for code, total in enumerate(np.maximum(totals, 1)):
-        table[code, lookup == code] = project_to_total(counts[lookup == code], total) / total
+        own = lookup == code
+        table[code, own] = expected_shares(fine.counts[own], fine.variances[own], total)
     return table

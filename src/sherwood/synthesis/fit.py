@@ -21,7 +21,7 @@ from sherwood.privacy.scores import ScoreCache
 from sherwood.privacy.sums import PrivateSums
 from sherwood.privacy.table import PrivateTable
 from sherwood.schema.columns import Undeclared
-from sherwood.synthesis.fitness import warn_of_noise
+from sherwood.synthesis.fitness import learnt_zeros_note, warn_of_noise
 from sherwood.synthesis.focus import focus_of
 from sherwood.synthesis.gaps import needless_gaps
 from sherwood.synthesis.keeping.measuring import with_steering
@@ -54,7 +54,8 @@ def fit(
         table = _opening(table, settings, ledger, noise, width, pure)
         if settings.weight is not None:
             table = replace(table, schema=for_reading(table.schema, settings.weight))
-        schema, values = completed(table, ledger, noise)
+        learnt = learns_numbers(settings.generator)
+        schema, values = completed(table, ledger, noise, roomy=learnt)
         del table
         settings = still_possible(settings, schema)
         if settings.weight is not None:
@@ -64,7 +65,7 @@ def fit(
         sums = PrivateSums(values, ledger, noise) if summed else None
 
         shape = rules.of(schema).shape(whole=settings.must_declare)
-        values, cuts = shape.modelled(values), shape.cuts(learnt=learns_numbers(settings.generator))
+        values, cuts = shape.modelled(values), shape.cuts(learnt=learnt)
         codec = codec_for(shape.schema, values, settings, ledger, noise, NUMBERS, cuts)
         codes = codec.encode(values)
         # The values take four times the memory of their codes.
@@ -113,7 +114,8 @@ def fit(
         if sums and for_kept:
             released = with_steering(released, sums, ledger.left, noise.public)
         warn_of_noise(private.measurements, context.focus, len(schema.columns), settings.budget)
-    return replace(released, statement=write_statement(settings, ledger, given, public, cautions))
+    notes = [*cautions, *learnt_zeros_note(model)]
+    return replace(released, statement=write_statement(settings, ledger, given, public, notes))
 
 
 def _opening(

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from sherwood.errors import listed, warn
-from sherwood.generators.base import Focus
+from sherwood.generators.base import Focus, Model
 from sherwood.generators.protection.small_groups import small_groups
+from sherwood.models.marginal import MarginalModel
 from sherwood.privacy.budget import Budget
 from sherwood.privacy.table import Measurement
 from sherwood.synthesis.settings import FitSettings
@@ -23,6 +24,16 @@ def warn_of_noise(
         warn(swamped)
     for groups in small_groups(focus, measurements):
         warn(str(groups))
+
+
+def learnt_zeros_note(model: Model) -> list[str]:
+    if not (isinstance(model, MarginalModel) and model.estimate.losable):
+        return []
+    return [
+        "Pairs of values that the noisy counts showed to be empty are left out. A pair that fewer "
+        f"than about {model.estimate.losable:.0f} real rows hold may be among them, unless it is "
+        "of a protected column or the target."
+    ]
 
 
 def swamping_warning(rows: float, columns: int, epsilon: float, doubt: float = 0) -> str | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +21,17 @@ _MOST_BINS = 24
 _MOST_CUTS = 10
 
 
+class Bounds(NamedTuple):
+    low: float
+    high: float
+    cuts: list[float]
+    skewed: bool
+    """The rows crowd toward 0, so a tail too thin to see probably runs on past the ends."""
+
+
 def find_bounds(
     probe: Probe, type: str, decimals: int, spikes: Sequence[float], rows: float
-) -> tuple[float, float, list[float]] | None:
+) -> Bounds | None:
     """Return bounds and cuts for about `rows` points that are not spikes, if they can be found."""
     origin, tick = _ORIGINS.get(type, 0.0), 10.0**-decimals
     # Few rows pass the threshold only in wide spans, and with most of the budget.
@@ -49,7 +58,9 @@ def find_bounds(
     long_tailed = not origin and median[1] - median[0] < (high - low) / 6
     heaviest = sorted(spans, key=lambda span: -span[2])[: _MOST_CUTS // 2]
     cuts = [edge for span in heaviest for edge in span[:2]] if long_tailed or spikes else []
-    return *_tidy(low, high, tick, type), cuts
+    typical = math.sqrt(abs(median[0] * median[1]))
+    skewed = type in ("integer", "number") and typical < max(-low, high) / 3
+    return Bounds(*_tidy(low, high, tick, type), cuts, skewed)
 
 
 def _common_spans(

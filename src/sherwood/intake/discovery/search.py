@@ -60,6 +60,7 @@ class Finding:
     field: Column | Omitted
     note: str | None = None
     rough: bool = False
+    skewed: bool = False
 
 
 class _Tally(NamedTuple):
@@ -251,9 +252,9 @@ class _Search:
         spiky = sizes >= SPIKE_SHARE * (sizes.sum() + rest)
         spikes, others = values[spiky].tolist(), rest + sizes[~spiky].sum()
         cuts: list[float] = []
-        ends, note = values.tolist(), None
+        ends, note, skewed = values.tolist(), None, False
         if rest and (found := find_bounds(self._probe, type, decimals, spikes, others)):
-            low, high, cuts = found
+            low, high, cuts, skewed = found
             ends += [low, high]
         elif rest >= sizes.sum():
             return None
@@ -267,4 +268,4 @@ class _Search:
         column = numeric(
             self._field, type, spelling, decimals, bounds, spikes=spikes, cuts=cuts, marks=marks
         )
-        return Finding(column, note)
+        return Finding(column, note, skewed=skewed)

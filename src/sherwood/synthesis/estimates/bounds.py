@@ -57,8 +57,9 @@ class _Grouped:
         # The model's own size for a group came from the same noisy counts, so it cannot say how
         # many rows they may hide. The counts alone are asked that first.
         rows = self._spread(np.ones(len(self._groups)))
-        unknown = evidence.doubting(groups).totals(rows, [_FULL_TRUST]).error
-        self._doubt = evidence.doubting(groups, np.append(unknown, 0)[: groups.max() + 1])
+        unknown = evidence.doubting(groups, evidence.hidden).totals(rows, [_FULL_TRUST]).error
+        unknown = np.append(unknown, 0)[: groups.max() + 1].clip(evidence.hidden)
+        self._doubt = evidence.doubting(groups, unknown)
         self._counted = self._doubt.totals(self._spread(self._weights))
 
     def counts(self, *, as_shares: bool) -> Bounded:
@@ -86,7 +87,8 @@ class _Grouped:
         unseen = np.nan_to_num(
             ratio(self._sum(ghosts * (self._weights * scores) ** 2), self._sum(ghosts))
         )
-        totals = self._sampled(scores, scores**2, _UNSEEN_ROWS * unseen)
+        tail = self._lost_tail(numbers, ends)
+        totals = self._sampled(scores, scores**2, _UNSEEN_ROWS * unseen + tail**2)
         shifts = _relative(totals, self.sizes, self._counted)
         middle, low, high = (means + shift for shift in shifts)
         return _bounded(means, middle, low, high, totals, ends)
@@ -110,6 +112,14 @@ class _Grouped:
         totals = self._sampled(scores, np.full(len(scores), level * (1 - level)), 0)
         middle, low, high = (at(level + s) for s in _relative(totals, self.sizes, self._counted))
         return _bounded(quantiles, middle, low, high, totals, ends)
+
+    def _lost_tail(self, numbers: Floats, ends: Floats) -> Floats:
+        """A tail too thin to be found may run on as far again, where the bounds leave it room."""
+        if not len(numbers):
+            return np.zeros(self._size)
+        extremes = np.array([numbers.min(), numbers.max()])
+        reach = np.minimum(np.abs(ends - extremes), np.abs(extremes - np.median(numbers))).max()
+        return self._evidence.hidden * reach * self.sizes / self._evidence.masses.sum()
 
     def _sum(self, amounts: Floats | Mask) -> Floats:
         return sums_by(self._groups, amounts.astype(np.float64), self._size)

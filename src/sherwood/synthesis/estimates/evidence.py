@@ -87,6 +87,8 @@ class Evidence:
         self.amounts = amounts[:, used]
         self.misses = np.concatenate(sums)[used] - self.masses @ self.amounts
         self.variances = np.concatenate(variances)[used].clip(_LEAST_NOISE**2)
+        self.hidden = float(np.sqrt(np.median(self.variances)))
+        """The rows that noise could hide in a cell where the model has none."""
 
     def doubting(self, groups: Ints, unknown: Floats | float = 0) -> "Doubt":
         """Each of `groups` is doubted by itself. Noise could hide `unknown` rows in it."""

@@ -1,0 +1,120 @@
+"""A rule means what it does to DuckDB."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import sherwood
+from sherwood import rules
+from sherwood.intake import load_tables
+
+ROWS = 300
+WORDS = ["a", "ab", "B", "it's", "650.1"]
+FIELDS = [
+    {"name": "n", "type": "integer", "constraints": {"minimum": -6, "maximum": 6}},
+    {"name": "odd name", "type": "integer", "constraints": {"enum": [1, 2, 9]}},
+    {
+        "name": "x",
+        "type": "number",
+        "constraints": {"minimum": -2, "maximum": 2},
+        "sherwood": {"decimals": 1},
+    },
+    {"name": "word", "type": "string", "constraints": {"enum": WORDS}},
+    *(
+        {
+            "name": n,
+            "type": "date",
+            "constraints": {"minimum": "2019-12-01", "maximum": "2020-04-01"},
+        }
+        for n in ("opened", "closed")
+    ),
+]
+GRAMMAR = {
+    "test": [
+        "({test} AND {test})",
+        "({test} OR {test})",
+        "(NOT {test})",
+        "({test} = {test})",
+        "({test} IS NOT TRUE)",
+        "({number} {sign} {number})",
+        "({number} {sign} {number})",
+        "({number} BETWEEN {number} AND {number})",
+        "({number} IS DISTINCT FROM {number})",
+        "({number} IS NULL)",
+        "({day} {sign} {day})",
+        "(n NOT IN (1, -2, {number}))",
+        "(word IN ('a', 'it''s'))",
+        "(word {sign} 'ab')",
+        "(lower(word) LIKE '_%b')",
+        "(left(word, 3) = '650')",
+        "(word IS NOT NULL)",
+    ],
+    "number": [
+        "({number} + {number})",
+        "({number} - {number})",
+        "({number} * {number})",
+        "(n % 3)",
+        "(n / 4)",
+        "abs({number})",
+        "floor({number})",
+        "round(x)",
+        "least({number}, {number})",
+        "coalesce({number}, {number})",
+        "nullif({number}, 2)",
+        "CASE WHEN {test} THEN {number} ELSE {number} END",
+        "(closed - opened)",
+        "date_diff('month', {day}, {day})",
+        "month({day})",
+        "isodow({day})",
+        "length(word)",
+        *["n", "x", '"odd name"', "(0.1 + 0.2)", "2"] * 2,
+    ],
+    "day": [
+        "opened",
+        "closed",
+        "(opened + 14)",
+        "(closed + INTERVAL 1 MONTH)",
+        "DATE '2020-02-29'",
+    ],
+    "sign": ["<", "<=", "=", "<>", ">=", ">"],
+}
+LEAVES = {"test": ["(n > 0)", "(x <= 0.3)", "(word = 'a')"], "number": ["n", "x", '"odd name"']}
+
+
+class Grown(dict):
+    def __init__(self, rng, depth):
+        self.rng, self.depth = rng, depth
+
+    def __missing__(self, kind):
+        options = GRAMMAR[kind] if self.depth else LEAVES.get(kind, GRAMMAR[kind])
+        return str(self.rng.choice(options)).format_map(Grown(self.rng, max(self.depth - 1, 0)))
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2019-12-01", "2020-04-01")
+    choices = [range(-6, 7), [1, 2, 9], np.arange(-20, 21) / 10, WORDS, days, days]
+    frame = pd.DataFrame(
+        {f["name"]: rng.choice(own, ROWS) for f, own in zip(FIELDS, choices, strict=True)}
+    )
+    return frame.mask(rng.random(frame.shape) < 0.15)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_generated_rules_are_broken_by_the_rows_that_duckdb_finds_false(table, seed):
+    rng = np.random.default_rng(seed)
+    texts = [Grown(rng, 3)["test"] for _ in range(100)]
+    schema = sherwood.Schema.from_dict({"fields": FIELDS, "sherwood": {"rules": texts}})
+    broken = rules.of(schema).broken(load_tables([table], schema=schema).tables[0].values)
+    database = duckdb.connect()
+    database.register("frame", table)
+    database.sql(
+        """CREATE TABLE t AS SELECT n::BIGINT n, "odd name"::BIGINT "odd name", x::DECIMAL(9, 1) x,
+        word, opened::DATE opened, closed::DATE closed FROM frame"""
+    )
+    for text, ours in zip(texts, broken.T, strict=True):
+        theirs = database.table("t").project(f"{text} IS FALSE").fetchall()
+        assert ours.tolist() == [false for (false,) in theirs], text
+    assert 0.2 < broken.mean() < 0.8
