@@ -31,7 +31,9 @@ def clipped_sum(gradient: Gradient, question: Any, rows: Array, present: Any) ->
     pairs = jax.vmap(gradient, in_axes=(None, 1), out_axes=1)(question, rows)
     squares = sum((left**2).sum(0) * (right**2).sum(0) for left, right in pairs)
     share = present * _HEADROOM / jnp.maximum(jnp.sqrt(squares), CLIP)
-    return jnp.concatenate([((left * share) @ right.T).ravel() for left, right in pairs])
+    # Left to itself, XLA splits the sum over rows among threads, whose number changes the rounding.
+    sides = jax.lax.optimization_barrier([(left * share, right) for left, right in pairs])
+    return jnp.concatenate([(left @ right.T).ravel() for left, right in sides])
 
 
 class PrivateGradients:

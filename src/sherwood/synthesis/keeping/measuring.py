@@ -69,6 +69,9 @@ def _held(released: Released, kept: Sequence[Analysis], pool: Values) -> Iterato
         if math.isfinite(deviation := _deviation(released, names, size)):
             table = Sum(count, 0, None, None, np.ones(size))
             sums = amounts_of([table], pool).sum(axis=0) * released.rows / len(pool)
+            if names and names not in released.protect:
+                # With no quota, the pool's own counts are a matter of chance too.
+                deviation = math.sqrt(deviation**2 + sums.max() * released.rows / len(pool))
             yield Noisy(table, sums, deviation, held=True)
 
 
