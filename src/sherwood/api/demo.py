@@ -1,12 +1,18 @@
-"""The demo: an audit of the bundled Adult table."""
+"""The demo: an audit of the bundled Adult table, and what a researcher gets from a release."""
 
 import warnings
 
+import pandas as pd
+
 from sherwood.api.auditing import audit
+from sherwood.api.fitting import fit
 from sherwood.api.result import AuditResult
 from sherwood.errors import SherwoodWarning
 from sherwood.files import PathLike
 from sherwood.replication.loaders.adult import BUNDLED as ADULT
+
+KEPT = "share(income='>50K') by sex"
+RELEASE_EPSILON = 1
 
 
 def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditResult:
@@ -17,13 +23,26 @@ def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditRes
         test=ADULT / "adult.test.gz",
         schema=ADULT / "schema.json",
         target="income",
-        groups=["sex", "sex,race"],
-        generators=["privbayes-paper", "privbayes"],
-        protect="sex,race",
-        epsilons=[0.01, 0.1, 1, 3, 10, 100, float("inf")],
-        models=5,
-        samples=2,
+        groups=["sex", "race"],
+        keep=KEPT,
+        generators=["aim", "privbayes-paper"],
+        protect="race",
+        epsilons=[0.1, 1, 3],
+        models=3,
+        samples=1,
         out=out,
         jobs=jobs,
         overwrite=overwrite,
     )
+
+
+def estimate_from_a_release() -> pd.DataFrame:
+    """Make a real release, with secret noise, and ask its model alone for the kept figures."""
+    model = fit(
+        ADULT / "adult.data.gz",
+        schema=ADULT / "schema.json",
+        epsilon=RELEASE_EPSILON,
+        keep=KEPT,
+        progress=False,
+    )
+    return model.estimate(KEPT).set_index("term")

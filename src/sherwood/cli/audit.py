@@ -184,9 +184,18 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Audit the bundled Adult census table (Becker and Kohavi 1996, UCI, CC BY 4.0)."""
-    from sherwood.api.demo import audit_adult
+    from sherwood.api.demo import RELEASE_EPSILON, audit_adult, estimate_from_a_release
+    from sherwood.cli.screen import Block, Paragraph
+    from sherwood.cli.summary import print_summary
 
-    _finish(audit_adult(out, jobs=jobs, overwrite=overwrite))
+    result = audit_adult(out, jobs=jobs, overwrite=overwrite)
+    gap = -100 * estimate_from_a_release().loc["gap:Female", ["estimate", "low", "high"]]
+    said = (
+        f"The share of women who earn over $50,000 is {gap['estimate']:.1f} points below men's "
+        f"(95% interval {gap['high']:.1f} to {gap['low']:.1f}, which allows for the privacy noise)."
+    )
+    title = f"From an aim release at epsilon {RELEASE_EPSILON} alone, `sherwood estimate` says"
+    print_summary(result, [Block([Paragraph(said)], title)])
 
 
 def _finish(result: "AuditResult") -> None:
