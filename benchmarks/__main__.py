@@ -3,14 +3,17 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks.audits import demo, workers
+from benchmarks.audits import default_audit, demo, study_audit, synth, workers
 from benchmarks.false_alarms import alarms
+from benchmarks.intervals import coverage
 from benchmarks.loops import loops
 from benchmarks.marginals import marginals
 from benchmarks.peers import peers
 from benchmarks.quality import cure, gans
+from benchmarks.rules import rules
 from benchmarks.scale import long, noise, wide
 from benchmarks.shapes import codes, numbers
+from benchmarks.surveys import people, weights
 
 SUITES = {
     suite.__name__: suite
@@ -21,7 +24,14 @@ SUITES = {
         gans,
         numbers,
         codes,
+        rules,
+        coverage,
+        weights,
+        people,
         demo,
+        synth,
+        default_audit,
+        study_audit,
         workers,
         long,
         wide,
@@ -34,14 +44,14 @@ SUITES = {
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks",
     formatter_class=argparse.RawDescriptionHelpFormatter,
-    epilog="\n".join(f"{name:10}{suite.__doc__}" for name, suite in SUITES.items()),
+    epilog="\n".join(f"{name:15}{suite.__doc__}" for name, suite in SUITES.items()),
 )
 parser.add_argument("suites", nargs="*", metavar="SUITE", help="those below; all by default")
 parser.add_argument("--repeats", type=int, default=5)
 parser.add_argument("--limit", type=float, default=300, help="seconds for each contestant")
 parser.add_argument("--only", action="append", help="a contestant, as in dpmm or smartnoise:mst")
 parser.add_argument("--models", type=int, default=40, help="the size of the workers audit")
-parser.add_argument("--data-dir", type=Path, help="holds bank-marketing/ and diabetes-130/")
+parser.add_argument("--data-dir", type=Path, help="holds the larger public data sets")
 options = parser.parse_args()
 if misspelt := set(options.suites) - set(SUITES):
     parser.error(f"there is no suite {misspelt.pop()}")

@@ -29,6 +29,24 @@ def study_audit(options: argparse.Namespace) -> None:
     print_table("The study's S1", [timed("S1 with privbayes-paper", _S1, options.repeats)])
 
 
+def default_audit(options: argparse.Namespace) -> None:
+    """Time an audit of Adult with every default."""
+    audit = [*SHERWOOD, "audit", ADULT / "adult.data.gz", *ON_ADULT, "--group", "sex"]
+    print_table("A default audit", [timed("Adult", audit, options.repeats)])
+
+
+def synth(options: argparse.Namespace) -> None:
+    """Time whole `sherwood synth` processes on Adult."""
+    release = [*SHERWOOD, "synth", ADULT / "adult.data.gz", *ON_ADULT[:2], "--epsilon", 1]
+    rows = []
+    for generator in ("privbayes", "aim"):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [*release, "--generator", generator, "-o", Path(folder) / "rows.csv"]
+            usages = [measure(command) for _ in range(options.repeats)]
+        rows.append({**row(generator, usages), "CPU s": spread([each.cpu for each in usages])})
+    print_table("A whole release", rows)
+
+
 def demo(options: argparse.Namespace) -> None:
     """Time the demo and the help."""
     helps = [measure([*SHERWOOD, "--help"]).seconds for _ in range(options.repeats)]

@@ -124,3 +124,11 @@ def test_a_newer_or_damaged_folder_says_so(tmp_path, summary, message):
     (tmp_path / "summary.json").write_text(summary)
     with pytest.raises(SherwoodError, match=message):
         read_folder(tmp_path)
+
+
+def test_a_folder_of_format_2_is_redrawn_with_its_conclusions(cli):
+    shutil.copytree(SAMPLES / "audit-2", "stored")
+    assert cli("report", "stored").status == 0
+    stored = pd.read_csv("stored/conclusions.csv").set_index("term")
+    assert read_folder("stored")[1]["settings"]["keep"] == ["mean(age) by sex"]
+    assert f"{stored.loc[['F'], 'real'].max():.1f}" in Path("stored/report.html").read_text()

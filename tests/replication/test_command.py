@@ -175,6 +175,14 @@ def test_a_summary_of_version_1_is_redrawn(tmp_path, monkeypatch):
     assert "| Adult | S1 | 0.01, 0.1, 1, 10, 100, no DP | 10 | 10 |  | privbayes-paper |" in page
 
 
+def test_a_summary_of_version_2_is_redrawn(tmp_path, monkeypatch):
+    monkeypatch.setattr(replication, "save_figures", lambda *_: None)
+    shutil.copytree(SAMPLES / "replication-2", tmp_path / "replication")
+    assert paper(tmp_path, "--redraw") == 0
+    page = (tmp_path / "replication.md").read_text()
+    assert "| Adult | S1 | 0.01, 0.1, 1, 10, 100 | 10 | 10 |  | pate-gan-original |" in page
+
+
 def test_a_newer_summary_is_refused(tmp_path, capsys):
     (tmp_path / "replication").mkdir()
     (tmp_path / "replication" / "study.json").write_text(json.dumps({"format_version": 3}))

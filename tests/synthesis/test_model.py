@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 from support.clinic import quick_fit
+from support.ward import breaking, ward
 
 import sherwood
 from sherwood import SherwoodError
@@ -119,3 +120,13 @@ def test_a_kill_in_mid_write_leaves_no_half_file(model, tmp_path, stop):
     assert process.wait() not in (0, 2)
     left = [path.name for path in tmp_path.iterdir()]
     assert [name for name in left if stop == "terminate" or not name.startswith(".")] == ["model"]
+
+
+def test_a_model_of_format_2_keeps_its_rules_weights_and_kept_figures():
+    real, stored = ward(), sherwood.load(SAMPLES / "marginal-2.safetensors")
+    made = stored.sample(seed=0)
+    assert breaking(made) == [0, 0, 0, 0]
+    assert made["weight"].sum() == pytest.approx(real["sex"].map({"F": 10, "M": 30}).sum(), 0.03)
+    found = stored.estimate("mean(net) by sex").set_index("term").loc[["F", "M"]]
+    assert real.groupby("sex")["net"].mean().between(found["low"], found["high"]).all()
+    assert set(found["basis"]) == {"measured"}
