@@ -177,7 +177,7 @@ def test_a_summary_of_version_1_is_redrawn(tmp_path, monkeypatch):
 
 def test_a_summary_of_version_2_is_redrawn(tmp_path, monkeypatch):
     monkeypatch.setattr(replication, "save_figures", lambda *_: None)
-    shutil.copytree(SAMPLES / "replication-2", tmp_path / "replication")
+    shutil.copytree(DOCS.parent / "tests" / "samples" / "replication-2", tmp_path / "replication")
     assert paper(tmp_path, "--redraw") == 0
     page = (tmp_path / "replication.md").read_text()
     assert "| Adult | S1 | 0.01, 0.1, 1, 10, 100 | 10 | 10 |  | pate-gan-original |" in page

@@ -1,6 +1,6 @@
 """What each mechanism costs in Renyi divergence. Order inf is pure DP, where a cost is an epsilon.
 
-docs/derivations.md derives each price.
+docs/derivations/mechanisms.md derives each price.
 """
 
 import functools

@@ -1,7 +1,7 @@
 """Objective perturbation for logistic regression (Chaudhuri, Monteleoni and Sarwate 2011).
 
 The classifier minimises  sum of losses + penalty / 2 |w|^2 + tilt . w  over rows of a public norm.
-docs/privacy.md derives the bound for one row added or removed.
+docs/derivations/mechanisms.md derives the bound for one row added or removed.
 """
 
 import math

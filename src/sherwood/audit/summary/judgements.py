@@ -1,4 +1,4 @@
-"""What an audit says of each setting. docs/verdicts.md explains the words."""
+"""What an audit says of each setting. docs/audit.md explains the words."""
 
 from dataclasses import dataclass, field
 from typing import TypeAlias

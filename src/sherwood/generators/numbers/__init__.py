@@ -1,4 +1,4 @@
-"""Learn each number's encoding from noisy counts. docs/derivations/numbers.md has the method."""
+"""Learn each number's encoding from noisy counts. docs/derivations/mechanisms.md has the method."""
 
 from sherwood.generators.numbers.learning import learn_codec
 
