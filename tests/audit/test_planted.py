@@ -16,6 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::sherwood.SherwoodWarning")
 
 COLUMNS = {0: "age", 3: "education", 5: "marital", 8: "race", 9: "sex", 14: "income"}
 RULES = ["size-error>0.5", "recall-drop>0.1"]
+COPYING = ("copied-rows", "membership")
+"""These files are made of real rows, so to say that they copy them is no false alarm."""
 
 
 @pytest.fixture(scope="module")
@@ -82,9 +84,8 @@ def test_verdict(planted, source, grouping, word):
     ],
 )
 def test_finding(planted, source, kind, group):
-    assert (kind, group) in [
-        (each["kind"], each["group"]) for each in of(planted["findings"], source)[:4]
-    ]
+    found = [each for each in of(planted["findings"], source) if each["kind"] not in COPYING]
+    assert (kind, group) in [(each["kind"], each.get("group")) for each in found[:4]]
 
 
 def test_the_search_finds_the_subgroup_whose_labels_were_changed(planted):
@@ -110,9 +111,7 @@ def test_resamples_with_their_own_classifiers_stay_under_the_stated_rate(adult, 
         real, *files = outcomes
         for file in files:
             judgement = judge(audit, (real, file), criteria, origin)
-            # A resample is made of real rows, so to say that it copies them is no false alarm.
-            true = ("copied-rows", "membership")
-            raised.append(any(a.get("kind") not in true for a in alarms(to_plain(judgement[0]))))
+            raised.append(any(a.get("kind") not in COPYING for a in alarms(to_plain(judgement[0]))))
         return judgement
 
     monkeypatch.setattr(sys.modules["sherwood.audit.run"], "judge", judge_each_file_alone)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from dp_accounting import ZCDpEvent
 from dp_accounting.rdp import RdpAccountant
+from support.releases import seeded
 from support.tables import privately, saved, visits, written
 
 from sherwood.errors import FitError, SettingsError, collected_warnings
@@ -75,6 +76,15 @@ def test_types_formats_bounds_spikes_and_categories_are_found(tmp_path):
         assert found[name].maximum - found[name].minimum < 1.5 * (high - low)
     assert len(loaded.values) == len(frame)
     assert written(tmp_path, loaded.schema, loaded.values).zip.tolist() == frame.zip.tolist()
+
+
+def test_a_long_tail_behind_many_zeros_is_not_cut():
+    rng = np.random.default_rng(39)
+    usage = np.where(rng.random(20_000) < 0.89, 0, rng.lognormal(-1, 1.5, 20_000).round(4))
+    frame = pd.DataFrame({"usage": usage, **{n: rng.choice(["a", "b"], 20_000) for n in "xy"}})
+    for seed in range(30):
+        found = seeded(frame, None, seed, generator="privbayes").schema.columns[0]
+        assert usage.clip(max=found.maximum).mean() > 0.95 * usage.mean()
 
 
 def test_both_sources_find_what_stands_far_above_the_noise(source):

@@ -26,7 +26,7 @@ class Bounds(NamedTuple):
     high: float
     cuts: list[float]
     skewed: bool
-    """The rows crowd toward 0, so a tail too thin to see probably runs on past the ends."""
+    """A tail runs on past the ends, or probably does, since the rows crowd toward 0."""
 
 
 def find_bounds(
@@ -59,8 +59,21 @@ def find_bounds(
     heaviest = sorted(spans, key=lambda span: -span[2])[: _MOST_CUTS // 2]
     cuts = [edge for span in heaviest for edge in span[:2]] if long_tailed or spikes else []
     typical = math.sqrt(abs(median[0] * median[1]))
-    skewed = type in ("integer", "number") and typical < max(-low, high) / 3
-    return Bounds(*_tidy(low, high, tick, type), cuts, skewed)
+    low, high = _tidy(low, high, tick, type)
+    skewed = type in ("integer", "number") and (
+        typical < max(-low, high) / 3 or _runs_on(probe, low, high, spikes)
+    )
+    return Bounds(low, high, cuts, skewed)
+
+
+def _runs_on(probe: Probe, low: float, high: float, spikes: Sequence[float]) -> bool:
+    """Count the rows past the ends together: zooming trims a tail whose every bin looks empty."""
+
+    def cell_of(points: Floats) -> Ints:
+        beyond = (points > max(high, 0)) | (points < min(low, 0))
+        return np.where(beyond & ~np.isin(points, spikes), 0, 1)
+
+    return bool(probe.count_points(cell_of, 1, 1.0)[0] > 2.5 * probe.scale)
 
 
 def _common_spans(
