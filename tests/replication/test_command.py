@@ -45,6 +45,20 @@ def finished(tmp_path_factory):
     return out
 
 
+def test_a_changed_pate_gan_runs_and_is_stored_by_the_name_of_its_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(replication, "save_figures", lambda *_: None)
+    asked = "--dataset adult --setting causes --generator untrained --models 2 --samples 1 --jobs 1"
+    assert paper(tmp_path, asked) == 0
+    figures = Summary.load(tmp_path / "replication").figures
+    women = figures.query("source == 'untrained' and unit == 'Female' and metric == 'share'")
+    assert women["mean"].item() == pytest.approx(0.5, abs=0.1)
+
+
+def test_every_cure_has_something_to_protect():
+    tasks = plan(["adult", "diabetes", "retail"], Choices(settings=("cure",)))
+    assert len(tasks) == 6 and all(task.settings.protect for task in tasks)
+
+
 def test_the_default_is_the_whole_grid():
     tasks = plan(["adult", "texas", "purchases", "mnist"], Choices())
     tabular_scenes, generators, epsilons = 2 * (1 + 5) + 1, 4, 6

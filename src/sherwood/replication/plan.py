@@ -177,7 +177,7 @@ def _scenes(
             )
             yield SHARE, grid.CAUSES_SHARE, [name], settings
     if grid.CURE in wanted:
-        settings, level = base, None
+        settings, level = replace(base, protect=((dataset.target,),)), None
         if subgroups:
             groups, level = tuple(subgroups.by_setting.values()), grid.CURE_SHARE
             settings = replace(
@@ -200,6 +200,6 @@ def _with_source(settings: AuditSettings, source: str, dataset: DataSet) -> Audi
         return settings
     if source == grid.PRIVBAYES and dataset.privbayes_options:
         source += f":{dataset.privbayes_options}"
-    change = grid.CHANGES.get(source)
-    generator = make_generator(f"{grid.PATE_GAN}:{change.options}" if change else source)
-    return replace(settings, generators={source: generator}, dp_classifier=False)
+    if change := grid.CHANGES.get(source):
+        source = f"{grid.PATE_GAN}:{change.options}"
+    return replace(settings, generators={source: make_generator(source)}, dp_classifier=False)

@@ -117,7 +117,9 @@ def _record(summary: dict[str, Any]) -> dict[str, Any]:
 
 def _tables(results: pd.DataFrame, summary: dict[str, Any]) -> Iterator[pd.DataFrame]:
     name, level = summary["study"]["dataset"], summary["study"]["level"]
-    results = results.assign(source=results["source"].str.replace(r":.*", "", regex=True))
+    # A generator with options goes by the study's name for it.
+    named = results["source"].str.replace(r"^.*:[^+]*", summary["study"]["source"], regex=True)
+    results = results.assign(source=named)
     accuracy = results[(results["grouping"] == EVERYONE) & (results["metric"] == "accuracy")]
     for setting, rows in _settings(results, summary, grid.DATA_SETS[name]):
         table = _statistics(pd.concat([rows, accuracy.assign(unit=EVERYONE)]))
