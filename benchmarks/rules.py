@@ -20,7 +20,7 @@ from sherwood.schema.hierarchy import Hierarchy
 
 _ROWS_TIMED = 200_000
 _PREGNANCY = (630, 679)
-_DIED = ("11", "19", "20", "21")
+_DIED = ("11", "19", "20")
 
 
 def rules(options: argparse.Namespace) -> None:

@@ -28,7 +28,9 @@ def test_the_stewards_and_the_researchers_commands_run(tmp_path):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    real = pd.read_csv(tmp_path / "census.csv", skipinitialspace=True).groupby("sex")["hours"].mean()
+    real = (
+        pd.read_csv(tmp_path / "census.csv", skipinitialspace=True).groupby("sex")["hours"].mean()
+    )
     found = pd.read_csv(tmp_path / "figures.csv").set_index("term")["estimate"]
     assert found["gap:Female"] == pytest.approx(real["Female"] - real["Male"], abs=1)
     assert pd.read_stata(tmp_path / "replicates.dta")["replicate"].nunique() == 10

@@ -24,6 +24,9 @@ class Summary(Analysis):
         of = (variable.column.name,) if variable else ()
         self.columns = tuple(dict.fromkeys((*of, *groups.names)))
         label = variable.label if variable else ""
+        if variable and kind == "share":
+            name = variable.column.name
+            label = f'{name} "{label.removeprefix(name + "=")}"'
         self.subject = {
             "quantile": f"{level:g} quantile of {label}",
             "share": f"share with {label}",

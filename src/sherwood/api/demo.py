@@ -1,15 +1,14 @@
 """The demo: an audit of the bundled Adult table, and what a researcher gets from a release."""
 
-import warnings
-
 import pandas as pd
 
 from sherwood.api.auditing import audit
 from sherwood.api.fitting import fit
 from sherwood.api.result import AuditResult
-from sherwood.errors import SherwoodWarning
 from sherwood.files import PathLike
+from sherwood.intake import load_tables, to_frame
 from sherwood.replication.loaders.adult import BUNDLED as ADULT
+from sherwood.schema.schema import Schema
 
 KEPT = "share(income='>50K') by sex"
 RELEASE_EPSILON = 1
@@ -17,10 +16,10 @@ RELEASE_EPSILON = 1
 
 def audit_adult(out: PathLike, *, jobs: int | None, overwrite: bool) -> AuditResult:
     # The publisher's test file opens with a stray line, which is nothing for a newcomer to mend.
-    warnings.filterwarnings("ignore", ".*1x3 Cross validator", SherwoodWarning)
+    test = load_tables([ADULT / "adult.test.gz"], schema=Schema.load(ADULT / "schema.json"))
     return audit(
         ADULT / "adult.data.gz",
-        test=ADULT / "adult.test.gz",
+        test=to_frame(test.schema, test.tables[0].values),
         schema=ADULT / "schema.json",
         target="income",
         groups=["sex", "race"],

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Protocol, TypeVar
 
 from sherwood.audit import wording
-from sherwood.audit.measures import MEASURES
+from sherwood.audit.measures import MEASURES, REGRESSION_ERROR
 from sherwood.audit.sources import EVERYONE, Setting
 from sherwood.audit.summary import GroupSizes, Summary
 from sherwood.audit.summary.judgements import (
@@ -130,6 +130,7 @@ class Overview:
             checks = [
                 Check(measure, limit, card.worst.get(measure), measure in card.broken)
                 for measure, limit in summary.recommendation.tolerances.items()
+                if measure in card.worst or measure != REGRESSION_ERROR
             ]
             yield Sheet(
                 number=number,

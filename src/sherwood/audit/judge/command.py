@@ -11,6 +11,12 @@ from sherwood.synthesis.settings import FitSettings
 from sherwood.tables.options import ReadOptions
 
 
+def _quoted(word: str) -> str:
+    """An analysis often holds single quotes, which read best between double ones."""
+    plain = "'" in word and set(word).isdisjoint('"$`\\!')
+    return f'"{word}"' if plain else shlex.quote(word)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Origin:
     """Where the audited table came from."""
@@ -28,7 +34,8 @@ class Origin:
         """The line never holds --schema-is-public: only someone who has read it can say that."""
         output = "release.csv" if Path(self.path).name == "synthetic.csv" else "synthetic.csv"
         path = f"./{self.path}" if self.path.startswith("-") else self.path
-        return shlex.join(("sherwood", "synth", path, *self._flags(settings), "-o", output))
+        words = ("sherwood", "synth", path, *self._flags(settings), "-o", output)
+        return " ".join(map(_quoted, words))
 
     def _flags(self, settings: FitSettings) -> Iterator[str]:
         options = {"schema": self.schema, **vars(self.reading)}

@@ -1,5 +1,6 @@
 """What went wrong, for whom, in sentences."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ _NOTABLE_NATS = 0.001
 _NOTABLE_SHARE_OF_DEPENDENCE = 0.25
 _ERRATIC_SIZE_ERROR = 0.25
 _MOST_WARNINGS = 3
+_OPENING = 60
 _MOST_NAMED = 20
 
 
@@ -86,12 +88,12 @@ def _is_same(one: Figure, other: Figure) -> bool:
 
 def _notes(fits: Fits, proofs: Sequence[Changes]) -> Iterator[Finding]:
     """Facts that need no interval: a blank column, a new category, a rare group that is missing."""
-    notes, is_file = (
-        dict.fromkeys(n for fit in fits.done for n in fit.notes),
-        fits.source.kind == "file",
-    )
-    # A generator's warnings come once from each fit, with small differences.
-    for note in list(notes)[: None if is_file else _MOST_WARNINGS]:
+    notes, is_file = [n for fit in fits.done for n in fit.notes], fits.source.kind == "file"
+    if not is_file:
+        # A generator's warnings come once from each fit, each with its own noisy figures.
+        alike = {re.sub(r"[\d,.]+", "", note)[:_OPENING]: note for note in notes}
+        notes = list(alike.values())[:_MOST_WARNINGS]
+    for note in dict.fromkeys(notes):
         yield finding(fits.setting, "note", 0.3 * is_file, note)
     for sizes in proofs:
         if sizes.measure == measures.SIZE_ERROR:

@@ -8,7 +8,7 @@ from sherwood.files import explaining_failure, write_text
 from sherwood.replication.cells import Cell
 from sherwood.replication.claims.verdicts import Finding
 from sherwood.replication.page import matthew, tables
-from sherwood.replication.page.plots import DIGITS_FIGURE, plots
+from sherwood.replication.page.plots import DIGITS_FIGURE, EFFECTS_FIGURE, plots
 from sherwood.replication.summary import Summary
 from sherwood.report.export import save_figures
 
@@ -21,6 +21,7 @@ Ganev, Oprisanu and De Cristofaro, "Robin Hood and Matthew Effects" (ICML 2022),
 `sherwood paper`. These figures come from real rows, and are not differentially private.
 """
 _HEADINGS = {
+    "effects": "The two effects",
     "claims": "What holds",
     "reached": "The epsilon that PATE-GAN reached",
     "causes": "Where the Matthew effect comes from",
@@ -36,13 +37,15 @@ def write_page(
     out: Path, summary: Summary, cells: Sequence[Cell], findings: Mapping[str, Sequence[Finding]]
 ) -> None:
     """Refresh the marked blocks of a page that is there, so that what was written around stays."""
-    links = []
+    links = {}
     for figure in plots(summary):
         # Each inked pixel would be a shape of its own in an SVG.
         image_format = "png" if figure.name == DIGITS_FIGURE else "svg"
         save_figures([figure], out / ASSETS, image_format)
-        links.append(f"![{figure.title}]({ASSETS}/{figure.name}.{image_format})")
-    contents = blocks(summary, cells, findings) | {"plots": "\n\n".join(links)}
+        links[figure.name] = f"![{figure.title}]({ASSETS}/{figure.name}.{image_format})"
+    contents = blocks(summary, cells, findings)
+    contents["effects"] = links.pop(EFFECTS_FIGURE, "These runs do not show both effects.")
+    contents["plots"] = "\n\n".join(links.values())
     sections = (f"## {title}\n\n{_block(name, '')}\n" for name, title in _HEADINGS.items())
     with explaining_failure(path := out / PAGE):
         page = path.read_text("utf-8") if path.exists() else "\n".join([_OPENING, *sections])

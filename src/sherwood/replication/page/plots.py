@@ -18,7 +18,7 @@ from sherwood.replication.summary import Summary
 from sherwood.report.charts import Charts, Scale, Spec
 from sherwood.report.figures import Figure
 
-DIGITS_FIGURE = "s2-digits"
+DIGITS_FIGURE, EFFECTS_FIGURE = "s2-digits", "effects"
 _CHARTS = Charts(SOURCES)
 _SCALES = {
     "share": Scale("share of rows", from_zero=True, own_axes=True),
@@ -27,6 +27,7 @@ _SCALES = {
     "precision": Scale("precision"),
     "mutual_information": Scale("nats", "~g", from_zero=True, own_axes=True),
 }
+_SIZE_RATIO = Scale("size over real size", "~g")
 _CURVES = "Means, with 95% intervals over the models. The dashed line is the real rows."
 _SHOWN_SHARE = 0.25
 _TILE = SIDE + 3
@@ -62,6 +63,7 @@ _PLOTS = (
 
 def plots(summary: Summary) -> Iterator[Figure]:
     points = _points(summary)
+    yield from _effects(points)
     for plot in _PLOTS:
         own = points[(points["setting"] == plot.setting) & (points["metric"] == plot.metric)]
         own = own[(own["unit"] == EVERYONE) == (plot.units == "whole")]
@@ -94,6 +96,30 @@ def _points(summary: Summary) -> pd.DataFrame:
     points["role"] = points["dataset"].map(lambda name: DATA_SETS[name].role)
     points["order"] = points["source"].map(SOURCES.index)
     return points.sort_values(["dataset", "imbalance", "rank", "order", "epsilon"])
+
+
+def _effects(points: pd.DataFrame) -> Iterator[Figure]:
+    """Draw the cells of S4 in which a subgroup's error goes most closely with its size."""
+    rows = points.query("setting == 'S4' and metric == 'share' and 1 <= epsilon <= 10")
+    rows = rows.assign(value=rows["mean"] / rows["real"], group=rows["unit"])
+    cells = [cell for _, cell in rows.groupby(["dataset", "imbalance", "source", "epsilon"])]
+    trends = np.nan_to_num([cell["value"].corr(cell["rows"], method="spearman") for cell in cells])
+    if not (cells and trends.min() < 0 < trends.max()):
+        return
+    shown = {"Robin Hood": cells[trends.argmin()], "Matthew": cells[trends.argmax()]}
+    where = "; ".join(
+        f"{DATA_SETS[cell.dataset].title} with women at {cell.imbalance:.0%}, at epsilon "
+        f"{cell.epsilon:g}"
+        for cell in (each.iloc[0] for each in shown.values())
+    )
+    dots = pd.concat(cell.assign(panel=effect) for effect, cell in shown.items())
+    dots = dots[["source", "rows", "group", "panel", "value"]]
+    yield Figure(
+        name=EFFECTS_FIGURE,
+        title="Small groups inflated, and small groups shrunk",
+        caption=f"A dot is one age band x sex x race. The clearest case of each effect: {where}.",
+        spec=_lean(_CHARTS.by_size(dots, _SIZE_RATIO, ratio=True)),
+    )
 
 
 def _curves(plot: _Plot, rows: pd.DataFrame) -> Figure:
@@ -138,7 +164,7 @@ def _by_size(plot: _Plot, rows: pd.DataFrame) -> Figure:
         panel=[f"epsilon {each:g}" if each < math.inf else "no DP" for each in rows["epsilon"]],
         value=rows["mean"] / rows["real"] if is_size else rows["mean"] - rows["real"],
     )
-    scale = Scale("size over real size", "~g") if is_size else Scale(f"change in {plot.metric}")
+    scale = _SIZE_RATIO if is_size else Scale(f"change in {plot.metric}")
     return Figure(
         name=f"{plot.name}-{dataset}",
         title=f"{plot.title}, {DATA_SETS[dataset].title}",
