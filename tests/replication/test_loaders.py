@@ -170,7 +170,7 @@ def test_mnist_pixels_are_ink_from_half_grey(mnist):
         ("train-labels.idx1-ubyte", struct.pack(">2I", 2049, 1) + b"\1", "one digit for each"),
         ("train-labels.idx1-ubyte", b"<html>Forbidden</html>", "not 2049"),
         ("train-labels.idx1-ubyte", b"", "Cannot read"),
-        ("t10k-images-idx3-ubyte.gz", gzip.compress(bytes(999))[:20], "Cannot read"),
+        ("t10k-images-idx3-ubyte.gz", gzip.compress(bytes(999), mtime=0)[:20], "Cannot read"),
     ],
 )
 def test_a_damaged_mnist_file_is_named(mnist, name, content, cause):
