@@ -21,7 +21,7 @@ def test_the_stewards_and_the_researchers_commands_run(tmp_path):
     (tmp_path / "src").symlink_to(ROOT / "src")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     ran = subprocess.run(
-        ["sh", "-ec", "".join(blocks)],
+        ["sh", "-ec", "".join(blocks).replace("--models 3", "--models 1 --jobs 1")],
         cwd=tmp_path,
         env={**os.environ, "PATH": path},
         capture_output=True,

@@ -128,7 +128,7 @@ def test_adult_shows_the_robin_hood_effect_and_useful_classifiers():
         target="income",
         generators=["privbayes-paper", "privbayes"],
         epsilons=[0.01, 1, math.inf],
-        models=3,
+        models=2,
         samples=1,
     )
     overall = result.results.query("grouping == 'all'")

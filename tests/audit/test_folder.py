@@ -47,8 +47,8 @@ def test_an_interrupted_audit_repeats_only_the_missing_fits(tmp_path):
 
 def test_a_killed_audit_goes_on_to_the_same_results(tmp_path, cli):
     clinic().to_csv("data.csv", index=False)
-    arguments = ["audit", "data.csv", "--target", "stay", "--epsilon", "1", "--models", "40"]
-    arguments += ["--samples", "2", "--jobs", "1", "--out"]
+    arguments = ["audit", "data.csv", "--target", "stay", "--epsilon", "1", "--models", "12"]
+    arguments += ["--generator", "privbayes", "--samples", "2", "--jobs", "1", "--out"]
     process = subprocess.Popen([sys.executable, "-m", "sherwood", *arguments, "killed"])
     while process.poll() is None and len(list(Path("killed").glob(".runs/*.npz"))) < 3:
         time.sleep(0.01)

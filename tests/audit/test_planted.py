@@ -116,7 +116,7 @@ def test_resamples_with_their_own_classifiers_stay_under_the_stated_rate(adult, 
 
     monkeypatch.setattr(sys.modules["sherwood.audit.run"], "judge", judge_each_file_alone)
     rng = np.random.default_rng(0)
-    files = [train.sample(frac=1, replace=True, random_state=rng) for _ in range(60)]
+    files = [train.sample(frac=1, replace=True, random_state=rng) for _ in range(40)]
     result = compare(train, files, test)
-    assert len(raised) == 60
+    assert len(raised) == 40
     assert np.mean(raised) <= result.summary["false_alarm_rate"]

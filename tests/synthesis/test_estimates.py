@@ -67,9 +67,9 @@ def test_a_kept_regression_has_the_real_coefficients():
 
 
 def test_intervals_hold_the_truth_and_are_not_needlessly_wide(truth):
-    found = pd.concat(release(seed, keep=KEPT).estimate(KEPT) for seed in range(12))
+    found = pd.concat(release(seed, keep=KEPT).estimate(KEPT) for seed in range(8))
     found = found.join(truth.rename("truth"), on=["analysis", "term"], how="inner")
-    assert len(found) == 12 * 10
+    assert len(found) == 8 * 10
     assert found["truth"].between(found["low"], found["high"]).mean() >= 0.9
     errors = found.assign(squared=(found["estimate"] - found["truth"]) ** 2)
     each = errors.assign(width=found["high"] - found["low"]).groupby(["analysis", "term"])

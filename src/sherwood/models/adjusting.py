@@ -127,6 +127,11 @@ def _likeliest_spread(errors: Floats, counts: Floats, noise: Floats) -> float:
     return float(np.exp(np.average(np.log(_SPREADS), weights=np.exp(fits - fits.max()))))
 
 
+def _totals(chances: Floats) -> Floats:
+    """Faster than `sum` on short rows. A product with ones can warn of a NaN that is not there."""
+    return np.maximum(np.einsum("ij->i", chances), 1e-30)
+
+
 def _rake(
     model: AdjustedNetwork,
     codes: Codes,
@@ -144,13 +149,13 @@ def _rake(
         codes = codes[firsts]
     chances = model.chances(codes, column).astype(np.float32)
     weights = (repeats * rows_per_draw).astype(np.float32)
-    ones, starts = np.ones(chances.shape[1], dtype=np.float32), np.arange(len(codes) + 1)
+    starts = np.arange(len(codes) + 1)
     cells = [cell_of(codes, term.axes[:-1]) for term in terms]
     shapes = [(int(np.prod([a.size for a in term.axes[:-1]])), len(codes)) for term in terms]
     sums = [sparse.csc_array((weights, c, starts), s) for c, s in zip(cells, shapes, strict=True)]
     for _ in range(_SWEEPS):
-        chances /= np.maximum(chances @ ones, 1e-30)[:, None]
+        chances /= _totals(chances)[:, None]
         for term, cell, total in zip(terms, cells, sums, strict=True):
-            total.data = weights / np.maximum(chances @ ones, 1e-30)
+            total.data = weights / _totals(chances)
             change = term.step((total @ chances).astype(np.float64), rows_per_draw)
             chances *= change.astype(np.float32).take(cell, axis=0)
