@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,9 +5,6 @@ import pytest
 from hypothesis import settings
 
 from sherwood.privacy.noise import SecretNoise, SeededNoise
-
-# Test processes already fill the cores, and idle OpenMP threads would spin on them.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

@@ -1,6 +1,7 @@
 """How well boosted trees tell synthetic rows from real ones."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sherwood.arrays import Floats, Values
 from sherwood.metrics.ranks import Auc
@@ -48,8 +49,11 @@ class Detection:
         train[:, np.isnan(train).all(axis=0)] = 0
         trees = HistGradientBoostingClassifier(
             categorical_features=self._categorical, random_state=seed
-        ).fit(train, np.repeat([0, 1], rows - held))
-        return Auc.of(trees.decision_function(fake[:held]), trees.decision_function(real[:held]))
+        )
+        # The trees' threads spin while they wait, which is ten times slower on a busy machine.
+        with threadpool_limits(1):
+            trees.fit(train, np.repeat([0, 1], rows - held))
+            return Auc.of(*(trees.decision_function(side[:held]) for side in (fake, real)))
 
 
 def _evened(values: Values, weights: Floats | None, rng: np.random.Generator) -> Values:
