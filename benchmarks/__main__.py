@@ -51,6 +51,9 @@ parser.add_argument("--repeats", type=int, default=5)
 parser.add_argument("--limit", type=float, default=300, help="seconds for each contestant")
 parser.add_argument("--only", action="append", help="a contestant, as in dpmm or smartnoise:mst")
 parser.add_argument("--models", type=int, default=40, help="the size of the workers audit")
+parser.add_argument(
+    "--quick", action="store_true", help="leave Diabetes 130 out of marginals, cure and coverage"
+)
 parser.add_argument("--data-dir", type=Path, help="holds the larger public data sets")
 options = parser.parse_args()
 if misspelt := set(options.suites) - set(SUITES):

@@ -62,13 +62,12 @@ def published(options: argparse.Namespace) -> list[Case]:
         print("Bank Marketing and Diabetes 130 are left out: give --data-dir.\n")
         return []
     bank = _split(options.data_dir / "bank-marketing" / "bank-additional-full.csv.gz")
-    stays = _split(options.data_dir / "diabetes-130" / "diabetic_data.csv.gz")
-    return [
-        Case("Bank", *bank, "y", "yes", ["marital", "education"], ("marital", "divorced")),
-        Case(
-            "Diabetes", *stays, "readmitted", ">30", ["gender", "race"], ("race", "AfricanAmerican")
-        ),
-    ]
+    cases = [Case("Bank", *bank, "y", "yes", ["marital", "education"], ("marital", "divorced"))]
+    if not options.quick:
+        stays = _split(options.data_dir / "diabetes-130" / "diabetic_data.csv.gz")
+        watched = ("race", "AfricanAmerican")
+        cases.append(Case("Diabetes", *stays, "readmitted", ">30", ["gender", "race"], watched))
+    return cases
 
 
 def _split(path: Path) -> tuple[Schema, pd.DataFrame, pd.DataFrame]:

@@ -11,7 +11,6 @@ import sherwood
 from benchmarks.tables import print_table
 from sherwood.api.demo import ADULT
 
-FAITHFUL_TRIALS, PLANTED_TRIALS = 100, 20
 REAL_ROWS = (600, 3_000, 12_000)
 TEST_ROWS = 8_000
 GROUPS = ["sex", "race", "native-country", "age,sex,race"]
@@ -50,6 +49,7 @@ def alarms(options: argparse.Namespace) -> None:
     schema = sherwood.Schema.load(ADULT / "schema.json")
     adult = pd.read_csv(ADULT / "adult.data.gz", names=schema.names, skipinitialspace=True)
     rng = np.random.default_rng(0)
+    faithful, planted = 20 * options.repeats, 2 * options.repeats
 
     def judged(rows: int, fault: Fault) -> sherwood.AuditResult:
         table = adult.sample(frac=1, random_state=rng)
@@ -59,20 +59,18 @@ def alarms(options: argparse.Namespace) -> None:
 
     table = []
     for rows in REAL_ROWS:
-        seen = [_alarms(judged(rows, lambda real, fresh: fresh)) for _ in range(FAITHFUL_TRIALS)]
+        seen = [_alarms(judged(rows, lambda real, fresh: fresh)) for _ in range(faithful)]
         table.append({"real rows": rows, **pd.DataFrame(seen).sum().to_dict()})
-    print_table(f"Of {FAITHFUL_TRIALS} tables of fresh rows, those with an alarm", table)
+    print_table(f"Of {faithful} tables of fresh rows, those with an alarm", table)
 
     table = []
     for name, (measure, fault) in FAULTS.items():
         caught = {
-            f"{rows:,} rows": sum(
-                _fired(judged(rows, fault), measure) for _ in range(PLANTED_TRIALS)
-            )
+            f"{rows:,} rows": sum(_fired(judged(rows, fault), measure) for _ in range(planted))
             for rows in REAL_ROWS
         }
         table.append({"fault": name, "rule": measure, **caught})
-    print_table(f"Of {PLANTED_TRIALS} faulty tables, those on which the rule fired", table)
+    print_table(f"Of {planted} faulty tables, those on which the rule fired", table)
 
 
 def _alarms(result: sherwood.AuditResult) -> dict[str, bool]:
