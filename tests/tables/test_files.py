@@ -75,6 +75,13 @@ def test_a_quoted_name_that_ends_in_a_tab_does_not_make_tab_the_separator(tmp_pa
     assert privately(path, epsilon=9).schema.names == ("a", "b", "c")
 
 
+@pytest.mark.parametrize("control", ["\0", "\x0b", "\x1a", "\x1b[0m", "\x85", "\u2028"])
+def test_a_control_character_in_a_cell_costs_no_row(tmp_path, control):
+    text = CLEAN.replace("South", f"So{control}uth", 1)
+    assert text != CLEAN
+    assert read(saved(tmp_path, text))["age"].tolist() == FRAME["age"].tolist()
+
+
 def test_every_format_reads_alike(tmp_path):
     (tmp_path / "t.CSV.gz").write_bytes(gzip.compress(CLEAN.encode()))
     TYPED.set_axis(TYPED.index[::-1].to_list()).to_parquet(tmp_path / "t.parquet")

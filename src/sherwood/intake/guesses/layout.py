@@ -49,6 +49,8 @@ def _separator(file: TextFile, names: Sequence[str]) -> str:
     from clevercsv import Detector
 
     sample = "".join(itertools.islice(file.lines(), _HEAD_ROWS))[:_SNIFFED_CHARACTERS]
+    # The library's parser stops at a NUL, which fixed-width exports leave in their cells.
+    sample = sample.replace("\0", "")
     # Offered the space, it would also split a column of names or of dates and times.
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS.strip(" ")))
     found = (dialect and dialect.delimiter) or ""
