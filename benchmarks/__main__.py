@@ -49,7 +49,7 @@ parser = argparse.ArgumentParser(
 parser.add_argument("suites", nargs="*", metavar="SUITE", help="those below; all by default")
 parser.add_argument("--repeats", type=int, default=5)
 parser.add_argument("--limit", type=float, default=300, help="seconds for each contestant")
-parser.add_argument("--only", action="append", help="a contestant, as in dpmm or smartnoise:mst")
+parser.add_argument("--only", action="append", help="a peer, as in smartnoise:mst, or a table")
 parser.add_argument("--models", type=int, default=40, help="the size of the workers audit")
 parser.add_argument(
     "--quick", action="store_true", help="leave Diabetes 130 out of marginals, cure and coverage"

@@ -47,6 +47,8 @@ def numbers(options: argparse.Namespace) -> None:
         print("All but Adult are left out: give --data-dir.\n")
     for make in makers:
         task = make()
+        if options.only and task.name not in options.only:
+            continue
         runs = [("equal", "aim:bins=20", 1), ("learnt", "aim", 1), ("learnt", "aim", 10)]
         rows = [
             {"bins": bins, "epsilon": epsilon, **_mean(task, generator, epsilon, options.repeats)}
@@ -114,8 +116,9 @@ def retail_task(folder: Path) -> Task:
     ]
     countries = {"required": True, "enum": sorted(set(real["Country"]))}
     fields.append({"name": "Country", "type": "string", "constraints": countries})
-    schema = sherwood.Schema.from_dict({"fields": fields})
-    real = to_frame(schema, load_tables([real], schema=schema).tables[0].values)
+    # A loaded schema has the file's order of columns.
+    loaded = load_tables([real], schema=sherwood.Schema.from_dict({"fields": fields}))
+    schema, real = loaded.schema, to_frame(loaded.schema, loaded.tables[0].values)
 
     def figures(made: pd.DataFrame) -> Figures:
         sold = made["InvoiceDate"].dt
