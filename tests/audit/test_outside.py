@@ -31,6 +31,14 @@ def test_an_entry_point_is_found_by_name_and_given_its_options(monkeypatch, tmp_
         quick_audit(generators="frist")
 
 
+def test_an_outside_generator_may_give_its_columns_in_any_order():
+    results = [
+        quick_audit(generators=Resample(lambda table, seed, step=step: table.iloc[:, ::step]))
+        for step in (1, -1)
+    ]
+    assert results[0].results.equals(results[1].results)
+
+
 def test_an_outside_generator_cannot_pass_for_another_source():
     impostor = Resample()
     impostor.name = "privbayes"

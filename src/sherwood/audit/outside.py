@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import entry_points
 from typing import Protocol, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from sherwood.arrays import Values
@@ -47,10 +48,14 @@ class Outside:
             seed=seed,
         )
         for _ in range(samples):
-            (table,) = load_tables([sampler.sample(len(train))], schema=schema).tables
+            loaded = load_tables([sampler.sample(len(train))], schema=schema)
+            (table,) = loaded.tables
             for note in table.notes:
                 warn(note)
-            yield table.values
+            # A loaded table keeps its own order of columns.
+            yield np.asfortranarray(
+                table.values[:, list(map(loaded.schema.position, schema.names))]
+            )
 
 
 def resolve_generators(

@@ -27,6 +27,9 @@ _FIRST_LOOK, _EVERY_COLUMN, _CLOSELY, _WHOLE = 0.05, 0.3, 0.45, 0.2
 _FEWEST_LOOKED_AT_CLOSELY = 2
 _PARTS_OF_A_NUMBER = 4
 _SYNTHETIC_ROWS = 40_000
+_TAIL = np.array([2.0, 4.0, 8.0, 16.0])
+"""Where the parts of the tail start, in multiples of the weight that a tenth of the rows pass."""
+_UNMEASURED = 1e9
 
 
 def with_weighting(
@@ -42,7 +45,7 @@ def with_weighting(
     assert isinstance(column, Numeric)
     drawn = chunks(released, _SYNTHETIC_ROWS, {}, int(rng.integers(2**63)))
     synthetic = np.asfortranarray(np.concatenate(list(drawn)))
-    raked, weighting = synthetic.copy(order="F"), Weighting(column, ())
+    raked, weighting = synthetic.copy(order="F"), Weighting(column, (_free_tail(synthetic, at),))
 
     def measure(groupings: Sequence[Edges], part: float) -> Sequence[Totals]:
         nonlocal weighting
@@ -70,6 +73,16 @@ def with_weighting(
         measure(named or closest, _CLOSELY)
     measure([{}], _WHOLE if every else 1 - _FIRST_LOOK)
     return replace(released, weighting=weighting)
+
+
+def _free_tail(synthetic: Values, at: int) -> Totals:
+    """Give the largest weights factors of their own, which only the other sums decide.
+
+    Noise can put a few rows near a generous bound. They can outweigh all the rest, and no group's
+    factor could shrink them alone.
+    """
+    margin = Margin.of(at, {at: _TAIL * np.quantile(synthetic[:, at], 0.9)}, synthetic, 1.0)
+    return Totals.unfitted(margin, np.zeros(margin.size), _UNMEASURED)
 
 
 def _variance_between(margin: Margin, rows: Values) -> float:
