@@ -130,7 +130,7 @@ class Overview:
             checks = [
                 Check(measure, limit, card.worst.get(measure), measure in card.broken)
                 for measure, limit in summary.recommendation.tolerances.items()
-                if measure in card.worst or measure != REGRESSION_ERROR
+                if card.worst.get(measure) or measure != REGRESSION_ERROR
             ]
             yield Sheet(
                 number=number,
