@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from sherwood.arrays import Codes, Floats, empty_codes
@@ -127,7 +128,7 @@ def _likeliest_spread(errors: Floats, counts: Floats, noise: Floats) -> float:
     return float(np.exp(np.average(np.log(_SPREADS), weights=np.exp(fits - fits.max()))))
 
 
-def _totals(chances: Floats) -> Floats:
+def _totals(chances: NDArray[np.float32]) -> NDArray[np.float32]:
     """Faster than `sum` on short rows. A product with ones can warn of a NaN that is not there."""
     return np.maximum(np.einsum("ij->i", chances), 1e-30)
 
